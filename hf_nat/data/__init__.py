@@ -1,0 +1,1 @@
+"""Reading text, learning the vocabulary, and batching."""

@@ -1,0 +1,51 @@
+"""Bytes to lines, for every file and stream that hf-nat reads."""
+
+import codecs
+from collections.abc import Iterator
+from io import BufferedIOBase
+from pathlib import Path
+
+from ..errors import InputError
+
+MAX_LINE_BYTES = 2**22
+_BLOCK_BYTES = 2**18
+
+
+def read_lines(path: Path) -> list[str]:
+    with path.open("rb") as stream:
+        return [line for block in read_blocks(stream, str(path)) for line in block]
+
+
+def read_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
+    """Yield the lines of a UTF-8 stream as they arrive, a block at a time, never waiting to fill a block.
+
+    Only LF and CRLF end a line: a lone CR or U+2028 is part of the sentence, so two files cannot drift apart.
+    Every line before a bad one is yielded before the error is raised.
+    """
+    number, rest = 0, b""
+    while (data := stream.read1(_BLOCK_BYTES)) or rest:
+        *raw_lines, rest = (rest + (data or b"\n")).split(b"\n")
+        if len(rest) > MAX_LINE_BYTES:  # refuse it now, without reading it to its end
+            raw_lines.append(rest)
+        block: list[str] = []
+        for raw in raw_lines:
+            number += 1
+            try:
+                block.append(_decode(raw))
+            except ValueError as error:
+                yield block
+                raise InputError(f"{name}, line {number}: {error}") from None
+        if block:
+            yield block
+
+
+def _decode(raw: bytes) -> str:
+    if len(raw) > MAX_LINE_BYTES:
+        raise ValueError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes a line")
+    if b"\0" in raw:
+        raise ValueError("holds a NUL byte, so this is UTF-16 or not text. Save it as UTF-8")
+    try:
+        # Files joined with `cat` have byte-order marks in the middle too.
+        return raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r").decode()
+    except UnicodeDecodeError as error:
+        raise ValueError(f"byte 0x{error.object[error.start]:02X} is not UTF-8. Save the text as UTF-8") from None

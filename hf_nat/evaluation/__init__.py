@@ -1,0 +1,5 @@
+"""Scores of translations."""
+
+from .scores import Bleu, bleu, repetition_rate
+
+__all__ = ["Bleu", "bleu", "repetition_rate"]

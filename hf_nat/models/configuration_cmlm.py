@@ -1,0 +1,88 @@
+"""The shape of a CMLM."""
+
+from typing import Any
+
+from huggingface_hub.dataclasses import strict
+from transformers import PreTrainedConfig
+
+FORMAT_VERSION = 1
+
+# width, feed-forward width, heads, layers on each side
+SIZES = {
+    "tiny": (64, 192, 4, 2),
+    "small": (192, 512, 4, 3),
+    "base": (512, 2048, 8, 6),
+    "big": (1024, 4096, 16, 6),
+}
+
+
+def size_settings(size: str) -> dict[str, int]:
+    """A named size as keywords for `CMLMConfig` or `MarianConfig`."""
+    if size not in SIZES:
+        raise ValueError(f"Unknown size {size!r}. The sizes are {', '.join(SIZES)}")
+    width, ffn_dim, heads, layers = SIZES[size]
+    side = {"ffn_dim": ffn_dim, "attention_heads": heads, "layers": layers}
+    return {"d_model": width} | {f"{part}_{key}": side[key] for part in ("encoder", "decoder") for key in side}
+
+
+@strict
+class CMLMConfig(PreTrainedConfig):
+    """A conditional masked language model (Ghazvininejad et al., 2019). Fields that Marian also has mean the same.
+
+    Args:
+        mask_token_id: The token that stands for a target position still to be written.
+        max_position_embeddings: The most tokens on either side.
+        max_source_length: The longest source that training covered. `Translator` splits longer ones.
+        can_refine: Whether the decoder has learnt to read a partly written target. Training on one sets it. While it
+            is false, `generate` makes one pass however many are asked for, since more would only do harm.
+        source_lang, target_lang: Language codes, for sentence splitting and scoring.
+        format_version: The version of the stored checkpoint.
+    """
+
+    model_type = "cmlm"
+    keys_to_ignore_at_inference = ["length_logits"]
+    attribute_map = {
+        "hidden_size": "d_model",
+        "num_attention_heads": "encoder_attention_heads",
+        "num_hidden_layers": "encoder_layers",
+    }
+
+    vocab_size: int = 32000
+    d_model: int = 512
+    encoder_layers: int = 6
+    encoder_ffn_dim: int = 2048
+    encoder_attention_heads: int = 8
+    decoder_layers: int = 6
+    decoder_ffn_dim: int = 2048
+    decoder_attention_heads: int = 8
+    activation_function: str = "relu"
+    dropout: float | int = 0.1
+    attention_dropout: float | int = 0.0
+    activation_dropout: float | int = 0.0
+    init_std: float = 0.02
+    max_position_embeddings: int = 256
+    max_source_length: int | None = None
+    can_refine: bool = False
+    source_lang: str | None = None
+    target_lang: str | None = None
+    eos_token_id: int | None = 0
+    mask_token_id: int = 2
+    pad_token_id: int | None = None  # the last token, if not given
+    is_encoder_decoder: bool = True
+    tie_word_embeddings: bool = True
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format {self.format_version} and this hf-nat reads up to {FORMAT_VERSION}. "
+                "Upgrade hf-nat"
+            )
+        if self.pad_token_id is None:
+            self.pad_token_id = self.vocab_size - 1
+        super().__post_init__(**kwargs)
+
+    @classmethod
+    def from_size(cls, size: str, **kwargs: Any) -> "CMLMConfig":
+        """The config of size "tiny", "small", "base" or "big", with any field overridden."""
+        return cls(**(size_settings(size) | kwargs))

@@ -1,0 +1,50 @@
+"""The arguments of `NATTrainer`."""
+
+from dataclasses import dataclass, field
+
+import torch
+from transformers import Seq2SeqTrainingArguments
+
+from ..losses.ngram_oaxe import DEFAULT_MARGIN
+from .objectives import OBJECTIVES
+from .precision import computes_in_bf16
+
+
+@dataclass
+class NATTrainingArguments(Seq2SeqTrainingArguments):
+    """`Seq2SeqTrainingArguments`, with the objective, batches by token budget, and defaults for translation."""
+
+    objective: str = field(default="cross_entropy", metadata={"help": "The loss.", "choices": list(OBJECTIVES)})
+    ngram_size: int = field(default=2, metadata={"help": "The n of ngram-OaXE; 1 is OaXE."})
+    margin: float = field(default=DEFAULT_MARGIN, metadata={"help": "ngram-OaXE drops n-grams less likely than this."})
+    max_tokens: int = field(
+        default=4096,
+        metadata={"help": "Tokens in a training batch on each device. It replaces per_device_train_batch_size."},
+    )
+    muon: bool = field(
+        default=True, metadata={"help": "Use Muon on the layers' matrices and AdamW on the rest. False uses `optim`."}
+    )
+    decay_share: float | None = field(
+        default=None,
+        metadata={"help": "Hold the learning rate, then let it fall linearly over this last share of the updates."},
+    )
+    bf16: bool | None = field(default=None, metadata={"help": "By default, on where the hardware computes in bf16."})
+    label_smoothing_factor: float = 0.1
+    learning_rate: float = 1e-3
+    adam_beta2: float = 0.98
+    weight_decay: float = 0.01
+    per_device_eval_batch_size: int = 64
+    predict_with_generate: bool = True
+    disable_tqdm: bool | None = False
+    ddp_find_unused_parameters: bool | None = False
+
+    def __post_init__(self) -> None:
+        if self.objective not in OBJECTIVES:
+            raise ValueError(f"Unknown objective {self.objective!r}. The objectives are {', '.join(OBJECTIVES)}")
+        if self.max_tokens < 1:
+            raise ValueError(f"max_tokens must be at least 1, got {self.max_tokens}")
+        self.use_cpu: bool = self.use_cpu or not torch.accelerator.is_available()
+        self.dataloader_pin_memory: bool = self.dataloader_pin_memory and not self.use_cpu
+        if self.bf16 is None:
+            self.bf16 = not self.fp16 and computes_in_bf16(torch.device("cpu" if self.use_cpu else "cuda"))
+        super().__post_init__()

@@ -1,0 +1,1 @@
+"""Jobs that chain data, training and translation."""

@@ -1,0 +1,62 @@
+"""Choosing a CMLM's decoding settings on validation data."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from ..data.corpus import Pair
+from ..evaluation import bleu
+from ..models.decoding import DecodingSettings
+from ..translation import Translator
+from ..translation.torch_runtime import TorchRuntime
+
+logger = logging.getLogger(__name__)
+
+_OFFSET_STEP, _MOST_STEPS = 0.3, 6
+# (length_candidates, candidate_threshold), cheapest first
+_CANDIDATES = ((2, 0.3), (3, 0.3), (5, 0.2))
+_WORTH_THE_TIME = 0.3  # BLEU that a slower setting must gain
+
+
+def validation_bleu(model: Any, tokenizer: Any, pairs: Sequence[Pair], **decoding: Any) -> float:
+    sources, references = zip(*pairs, strict=True)
+    translator = Translator(TorchRuntime(model, decoding), tokenizer.backend_tokenizer, model.config.to_dict())
+    return bleu(translator.translate(sources), references, model.config.target_lang).score
+
+
+def tune_decoding(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> float:
+    """Store the one-pass settings that score best on `pairs` in the model, and return their BLEU.
+
+    If more passes turn out to do harm, the model is marked so that it never makes them.
+    """
+
+    @cache
+    def score(settings: DecodingSettings) -> float:
+        value = validation_bleu(model, tokenizer, pairs, **vars(settings))
+        logger.debug("%.2f with %s", value, settings)
+        return value
+
+    def best_offset(start: DecodingSettings) -> DecodingSettings:
+        for step in (_OFFSET_STEP, -_OFFSET_STEP):
+            best = start
+            for _ in range(_MOST_STEPS):
+                shifted = replace(best, length_offset=round(best.length_offset + step, 2))
+                if score(shifted) <= score(best):
+                    break
+                best = shifted
+            if best != start:
+                break
+        return best
+
+    best = single = best_offset(DecodingSettings())
+    for count, threshold in _CANDIDATES:
+        wider = replace(single, length_candidates=count, candidate_threshold=threshold)
+        if score(wider) >= score(best) + _WORTH_THE_TIME:
+            best = wider
+    best = best_offset(best)
+    if model.config.can_refine:
+        model.config.can_refine = score(replace(single, num_iterations=3)) >= score(single) - _WORTH_THE_TIME
+    model.store_decoding_settings(best)
+    return score(best)
