@@ -8,11 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import GenerationConfig, GenerationMixin, PreTrainedModel, PreTrainedTokenizerBase
 from transformers import initialization as init
-from transformers.models.marian.modeling_marian import (
-    MarianDecoderLayer,
-    MarianEncoderLayer,
-    MarianSinusoidalPositionalEmbedding,
-)
+from transformers.models.marian.modeling_marian import MarianDecoderLayer, MarianEncoderLayer
 from transformers.utils import ModelOutput, logging
 
 from .configuration_cmlm import CMLMConfig
@@ -34,6 +30,13 @@ class CMLMOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None
     length_logits: Tensor | None = None
+
+
+def _sinusoids(config: CMLMConfig) -> Tensor:
+    """Marian's position embeddings [position, width]."""
+    half = config.d_model // 2
+    angles = torch.arange(config.max_position_embeddings)[:, None] / 10_000 ** (torch.arange(half) / half)
+    return torch.cat([angles.sin(), angles.cos()], dim=1)
 
 
 class LengthPredictor(nn.Module):
@@ -67,12 +70,13 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
     _tied_weights_keys = {"lm_head.weight": "shared.weight"}
     _input_embed_layer = "shared"
 
+    sinusoids: Tensor
     token_kinds: Tensor
 
     def __init__(self, config: CMLMConfig) -> None:
         super().__init__(config)
         self.shared = nn.Embedding(config.vocab_size, config.d_model)
-        self.positions = MarianSinusoidalPositionalEmbedding(config.max_position_embeddings, config.d_model)
+        self.register_buffer("sinusoids", _sinusoids(config), persistent=False)
         self.positions_from_end = nn.Embedding(config.max_position_embeddings, config.d_model)
         self.encoder_layers = nn.ModuleList(MarianEncoderLayer(config, i) for i in range(config.encoder_layers))
         self.decoder_layers = nn.ModuleList(MarianDecoderLayer(config, i) for i in range(config.decoder_layers))
@@ -84,13 +88,12 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
-        if module is self.positions:
-            init.copy_(module.weight, self.positions.create_weight())
-        elif module is self.positions_from_end:
+        if module is self.positions_from_end:
             init.zeros_(module.weight)
         elif module is self.shared:
             init.normal_(module.weight, std=0.5 * self.config.d_model**-0.5)
         elif module is self:
+            init.copy_(self.sinusoids, _sinusoids(self.config))
             init.zeros_(self.token_kinds)
         else:
             super()._init_weights(module)
@@ -137,7 +140,7 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
         return self.lm_head(hidden) + (tokens[:, None] == banned).any(1) * HIDDEN
 
     def _embed(self, tokens: Tensor, real: Tensor) -> Tensor:
-        positions = functional.embedding(positions_of(real), self.positions.weight)
+        positions = functional.embedding(positions_of(real), self.sinusoids).to(self.shared.weight.dtype)
         return self.shared(tokens) * self.config.d_model**0.5 + positions
 
     def mask_target(self, labels: Tensor, fully: bool = False) -> dict[str, Tensor]:

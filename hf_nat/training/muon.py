@@ -22,14 +22,14 @@ _STEPS = (
 )
 
 
-def orthogonalise(matrix: Tensor) -> Tensor:
-    """Keep the singular vectors of `matrix` and bring its singular values near one."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
-    result = matrix / (matrix.norm() * 1.02 + 1e-7)
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Keep the singular vectors of each of `matrices` [count, rows, columns], and bring its singular values near one."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) * 1.02 + 1e-7)
     for linear, cubic, quintic in _STEPS:
-        gram = result @ result.T
-        result = torch.addmm(result, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), result, beta=linear)
+        gram = result @ result.mT
+        result = torch.baddbmm(result, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), result, beta=linear)
     return result
 
 
@@ -65,11 +65,15 @@ class MuonAdamW(torch.optim.Optimizer):
 
     def _muon(self, parameters: list[Any], group: dict[str, Any]) -> None:
         dtype = torch.bfloat16 if computes_in_bf16(parameters[0].device) else torch.float32
-        for parameter, momentum in zip(parameters, self._state(parameters, "momentum", torch.zeros_like), strict=True):
-            momentum.lerp_(parameter.grad, 1 - _MOMENTUM)
-            update = orthogonalise(parameter.grad.lerp(momentum, _MOMENTUM).to(dtype))
-            parameter.mul_(1 - group["lr"] * group["weight_decay"])
-            parameter.add_(update, alpha=-group["lr"] * 0.2 * max(parameter.shape) ** 0.5)
+        for shape in {parameter.shape for parameter in parameters}:
+            alike = [parameter for parameter in parameters if parameter.shape == shape]
+            directions = [
+                parameter.grad.lerp(momentum.lerp_(parameter.grad, 1 - _MOMENTUM), _MOMENTUM)
+                for parameter, momentum in zip(alike, self._state(alike, "momentum", torch.zeros_like), strict=True)
+            ]
+            for parameter, update in zip(alike, orthogonalise(torch.stack(directions).to(dtype)), strict=True):
+                parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                parameter.add_(update, alpha=-group["lr"] * 0.2 * max(shape) ** 0.5)
 
     def _adamw(self, parameters: list[Any], group: dict[str, Any]) -> None:
         adamw(

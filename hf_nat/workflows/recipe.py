@@ -63,15 +63,16 @@ class Recipe:
         """This recipe, with a default that suits `pairs` sentence pairs for everything left open."""
         size = self.size or ("tiny" if pairs < 10_000 else "small" if pairs < 1_000_000 else "base")
         # A larger corpus needs fewer passes. At 29,000 pairs this is what two cores do in half an hour.
-        passes = min(24, max(4, round(12 * (29_000 / pairs) ** 0.25)))
-        learning_rate = {"tiny": 4e-3, "small": 2.5e-3, "base": 1e-3, "big": 7e-4}[size]
+        passes = min(100, max(4, round(10 * (29_000 / pairs) ** (1 / 3))))
+        learning_rate = {"tiny": 4e-3, "small": 3e-3, "base": 1e-3, "big": 7e-4}[size]
         defaults = {
-            "epochs": passes,
+            "epochs": passes * 9 / 10 if self.model == "cmlm" else passes,
             "finetune_epochs": passes / 5 if self.model == "cmlm" else 0,
             "learning_rate": learning_rate,
             "finetune_learning_rate": (self.learning_rate or learning_rate) * 0.4,
             "max_tokens": min(16_384, max(512, int(round(14 * pairs**0.5, -2)))),
-            "dropout": 0.1,
+            # Masking already regularises a CMLM.
+            "dropout": 0.15 if self.model == "marian" and pairs < 1_000_000 else 0.1,
         }
         if not self.init_from:
             defaults |= {"size": size, "vocab_size": min(32_000, max(1000, int(round(35 * pairs**0.5, -3))))}  # type: ignore[dict-item]

@@ -1,0 +1,72 @@
+"""Train the autoregressive baseline and a CMLM under three losses, and print the table in docs/results.md.
+
+The three fine-tunes start from one pre-trained CMLM and make equally many updates. The last is what `hf-nat train`
+does by default. Run it again to resume: finished models are not trained twice.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from hf_nat import Translator
+from hf_nat.data.lines import read_lines
+from hf_nat.evaluation import bleu, repetition_rate
+from hf_nat.workflows.run_folder import SUMMARY
+
+FINE_TUNES = {
+    "cross-entropy": ["--finetune-objective", "one_pass_cross_entropy"],
+    "OaXE": ["--ngram-size", "1"],
+    "ngram-OaXE": [],
+}
+
+
+def train(options: argparse.Namespace, name: str, *flags: str) -> Path:
+    folder = options.work_dir / name.lower()
+    if not (folder / SUMMARY).exists():
+        corpus = ["--data", options.data, "--source-lang", options.source_lang, "--target-lang", options.target_lang]
+        subprocess.run([sys.executable, "-m", "hf_nat", "train", *corpus, "--output-dir", folder, *flags], check=True)
+    return folder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with train, val and test files")
+    parser.add_argument("--source-lang", default="en")
+    parser.add_argument("--target-lang", default="de")
+    parser.add_argument("--test", default="test2016", help="the test files' name")
+    parser.add_argument("--work-dir", type=Path, default=Path("build/quality"))
+    options = parser.parse_args()
+    sources, references = (
+        read_lines(options.data / f"{options.test}.{language}")
+        for language in (options.source_lang, options.target_lang)
+    )
+
+    # Each system is the stages that made it.
+    systems = {"autoregressive, beam 5": [train(options, "baseline", "--model", "marian")]}
+    pretrained = train(options, "pretrained", "--finetune-epochs", "0")
+    for name, flags in FINE_TUNES.items():
+        tuned = train(options, name, "--init-from", str(pretrained), "--epochs", "0", *flags)
+        systems[f"one pass, {name}"] = [pretrained, tuned]
+
+    print("| system | updates | minutes | validation BLEU | test BLEU | in fp32 | repeated words |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name, stages in systems.items():
+        summaries = [json.loads((stage / SUMMARY).read_text()) for stage in stages]
+        default = fp32 = raw = Translator.from_pretrained(stages[-1]).translate(sources)
+        if summaries[-1]["recipe"]["model"] == "cmlm":
+            fp32 = Translator.from_pretrained(stages[-1], runtime="torch").translate(sources)
+            raw = Translator.from_pretrained(stages[-1], deduplicate=False).translate(sources)
+        score, fp32_score = (bleu(output, references, options.target_lang) for output in (default, fp32))
+        updates = sum(sum(summary["updates"].values()) for summary in summaries)
+        minutes = sum(summary["seconds"] for summary in summaries) / 60
+        print(
+            f"| {name} | {updates:,} | {minutes:.1f} | {summaries[-1]['validation_bleu']:.1f} "
+            f"| {score.score:.2f} | {fp32_score.score:.2f} | {repetition_rate(raw):.1f}% |"
+        )
+    print(f"\nThe references repeat {repetition_rate(references):.1f}% of their words. Signature: {score.signature}")
+
+
+if __name__ == "__main__":
+    main()
