@@ -23,7 +23,7 @@ _STEPS = (
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
-    """Keep the singular vectors of each of `matrices` [count, rows, columns], and bring its singular values near one."""
+    """Keep the singular vectors of `matrices` [count, rows, columns], and bring their singular values near one."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT).mT
     result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) * 1.02 + 1e-7)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from transformers import DataCollatorForSeq2Seq, EvalPrediction, ProgressCallback, SchedulerType, Seq2SeqTrainer
+from transformers.models.marian.modeling_marian import MarianSinusoidalPositionalEmbedding
 
 from ..data.batching import TokenBudgetSampler, pair_lengths
 from ..errors import InputError
@@ -39,6 +40,9 @@ class NATTrainer(Seq2SeqTrainer):
         choose_objective(self.model, args)  # refuse a mismatch now
         # Both tell Trainer that `compute_loss` has already divided; which one it reads depends on its version.
         self.loss_is_scaled_for_ga = self.model_accepts_loss_kwargs = True
+        for module in self.model.modules():
+            if isinstance(module, MarianSinusoidalPositionalEmbedding):
+                module.requires_grad_(False)  # loading unfreezes them, but saving leaves them out
         self._loss_parts: dict[str, Tensor] = {}
         self._updates_in_parts = 0
 
@@ -131,6 +135,11 @@ class NATTrainer(Seq2SeqTrainer):
                 logs[f"{name}_loss"] = self.accelerator.reduce(total, "mean").item() / self._updates_in_parts
             self._loss_parts, self._updates_in_parts = {}, 0
         super().log(logs, *args, **kwargs)
+
+    def _load_from_checkpoint(self, folder: str, *args: Any, **kwargs: Any) -> None:
+        super()._load_from_checkpoint(folder, *args, **kwargs)
+        if hasattr(self.model.config, "can_refine"):  # learnt with the weights, but stored in the config
+            self.model.config.can_refine |= self.model.config.get_config_dict(folder)[0].get("can_refine", False)
 
     def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
         due = self.control.should_log or self.control.should_save or self.control.should_training_stop

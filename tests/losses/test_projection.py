@@ -1,0 +1,48 @@
+import pytest
+import torch
+from torch.nn.functional import cross_entropy, linear
+from torch.testing import assert_close
+
+from hf_nat import ngram_oaxe_loss
+from hf_nat.losses.ngram_oaxe import matched_costs
+from hf_nat.losses.projection import Projection
+
+
+@pytest.fixture
+def layer():
+    """Enough rows and tokens for two chunks."""
+    torch.manual_seed(0)
+    hidden = torch.randn(20, 9, 8, dtype=torch.float64, requires_grad=True)
+    weight = torch.randn(9000, 8, dtype=torch.float64, requires_grad=True)
+    labels = torch.randint(9000, (20, 9))
+    labels[::2, 6:] = -100
+    return hidden, weight, torch.randn(9000, dtype=torch.float64), labels
+
+
+def assert_same(loss, expected, *inputs):
+    assert_close(loss, expected)
+    assert_close(torch.autograd.grad(loss, inputs), torch.autograd.grad(expected, inputs))
+
+
+def test_cross_entropy_equals_torch(layer):
+    hidden, weight, bias, labels = layer
+    real = labels != -100
+    expected = cross_entropy(linear(hidden[real], weight, bias), labels[real], label_smoothing=0.1, reduction="sum")
+    assert_same(Projection(weight, bias).cross_entropy(hidden[real], labels[real], 0.1), expected, hidden, weight)
+
+
+def test_ngram_oaxe_equals_the_loss_on_logits(layer):
+    hidden, weight, bias, labels = layer
+    real = labels != -100
+    loss = matched_costs(*Projection(weight, bias).pairwise_costs(hidden, labels, real), real, 2, 1e-5, 0.1).sum()
+    assert_same(loss, ngram_oaxe_loss(linear(hidden, weight, bias), labels, 2, 1e-5, 0.1, "sum"), hidden, weight)
+
+
+def test_bf16_autocast_stays_close_to_fp32(layer):
+    hidden, weight, bias = (tensor.detach().float().requires_grad_() for tensor in layer[:3])
+    gradients = []
+    for enabled in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
+            loss = Projection(weight, bias.detach()).cross_entropy(hidden[1], layer[3][1], 0.1)
+        gradients.append(torch.cat([part.flatten() for part in torch.autograd.grad(loss, (hidden, weight))]))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.999

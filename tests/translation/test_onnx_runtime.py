@@ -1,0 +1,129 @@
+import json
+import shutil
+
+import onnxruntime
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoTokenizer
+
+from hf_nat import Translator
+from hf_nat.data.lines import read_lines
+from hf_nat.errors import InputError
+from hf_nat.evaluation import bleu
+from hf_nat.translation import export, export_cache
+from hf_nat.translation.checkpoint import Checkpoint
+from hf_nat.translation.torch_runtime import load_model
+
+SENTENCES = [
+    f"{who} {does}{where}."
+    for who in ("A man", "A little girl in a pink dress", "The very very old woman", "A brown dog", "A tired cyclist")
+    for does in ("sleeps", "is looking at a map", "jumps over a wooden fence", "waits for the bus", "eats an apple")
+    for where in ("", " outside", " in front of a large building", " while two children are watching from a bench")
+]
+
+
+@pytest.fixture(scope="module")
+def int8(shipped):
+    return Translator.from_pretrained(shipped)
+
+
+def share_equal(first, second):
+    return sum(a == b for a, b in zip(first, second, strict=True)) / len(first)
+
+
+@pytest.mark.parametrize("decoding", [{}, {"num_iterations": 3, "length_candidates": 4}, {"length_candidates": 1}])
+def test_the_traced_graph_equals_generate_at_any_shape(shipped, decoding):
+    checkpoint, tokenizer = Checkpoint.find(shipped), AutoTokenizer.from_pretrained(shipped)
+    session = onnxruntime.InferenceSession(export.trace(checkpoint, decoding).SerializeToString())
+    model = load_model(checkpoint)
+    for texts in (["A"], [""], SENTENCES[::7], [" ".join(SENTENCES[:8])]):
+        input_ids = tokenizer(texts, padding=True, return_tensors="pt").input_ids
+        traced, eager = session.run(None, {"input_ids": input_ids.numpy()})[0], model.generate(input_ids, **decoding)
+        assert tokenizer.decode(traced, skip_special_tokens=True) == tokenizer.decode(eager, skip_special_tokens=True)
+
+
+def test_the_default_is_int8_and_close_to_fp32(shipped, int8):
+    assert (
+        len(export_cache.cached_graph(Checkpoint.find(shipped), {}))
+        < 2 * load_model(Checkpoint.find(shipped)).num_parameters()
+    )
+    fp32 = Translator.from_pretrained(shipped, runtime="torch").translate(SENTENCES)
+    assert bleu(int8.translate(SENTENCES), fp32).score > 90
+
+
+def test_a_sentence_does_not_depend_on_its_neighbours(int8):
+    assert share_equal(int8.translate(SENTENCES), [int8.translate([text])[0] for text in SENTENCES]) >= 0.99
+
+
+def test_on_multi30k(shipped, int8, multi30k):
+    sources, references = (read_lines(multi30k / f"test2016.{language}") for language in ("en", "de"))
+    output = int8.translate(sources)
+    fp32 = Translator.from_pretrained(shipped, runtime="torch").translate(sources)
+    assert bleu(output, references).score >= max(32.0, bleu(fp32, references).score - 0.2)
+    assert share_equal(output, [int8.translate([text])[0] for text in sources]) >= 0.99
+
+
+@pytest.fixture
+def folder(make_model, tokenizer, tmp_path):
+    make_model().save_pretrained(tmp_path / "model")
+    tokenizer.save_pretrained(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_the_cache_is_used_until_weights_or_settings_change_or_it_is_damaged(folder, tmp_path, monkeypatch):
+    exports, cache = [], tmp_path / "cache"
+    monkeypatch.setattr(export_cache, "HF_ASSETS_CACHE", cache)
+    monkeypatch.setattr(export, "export_int8", lambda *_: exports.append(1) or b"export %d" % len(exports))
+
+    def graph(**decoding):
+        return export_cache.cached_graph(Checkpoint.find(folder), decoding)
+
+    assert graph() == graph() == b"export 1"
+    assert graph(length_candidates=2) == b"export 2"
+    weights = load_file(folder / "model.safetensors")
+    save_file(weights | {"shared.weight": torch.ones_like(weights["shared.weight"])}, folder / "model.safetensors")
+    assert graph() == b"export 3"
+    for entry in cache.rglob("*.graph"):
+        entry.write_bytes(entry.read_bytes()[:-1])
+    assert graph() == graph() == b"export 4"
+
+    shutil.rmtree(cache)
+    cache.touch()  # a file, so nothing can be written under it
+    assert graph() == b"export 5"
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:100])
+
+
+def edit_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "tokenizer.json").unlink(), "has no tokenizer.json"),
+        (lambda folder: truncate(folder / "tokenizer.json"), "tokenizer.json is not a tokenizer"),
+        (lambda folder: truncate(folder / "config.json"), "config.json is not valid JSON"),
+        (lambda folder: truncate(folder / "model.safetensors"), "Cannot load the model"),
+        (lambda folder: edit_config(folder, model_type="bert"), "type 'bert'"),
+        (lambda folder: edit_config(folder, vocab_size=9), "do not match"),
+        (lambda folder: edit_config(folder, encoder_layers=3), "lack 16 tensors"),
+        (shutil.rmtree, "neither a folder"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_by_name(folder, damage, message):
+    damage(folder)
+    with pytest.raises(InputError, match=message):
+        Translator.from_pretrained(folder)
+
+
+@pytest.mark.parametrize(
+    "options", [{"num_beams": 2}, {"num_iterations": 0}, {"runtime": "tpu"}, {"threads": 0}], ids=str
+)
+def test_a_bad_option_is_refused_by_name(folder, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        Translator.from_pretrained(folder, **options)

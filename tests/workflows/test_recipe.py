@@ -1,0 +1,47 @@
+import pytest
+
+from hf_nat.errors import InputError
+from hf_nat.workflows.recipe import Recipe, read_recipe_file
+
+REQUIRED = {"data": "d", "source_lang": "en", "target_lang": "de", "output_dir": "o"}
+
+
+def test_defaults_grow_with_the_corpus_and_never_override():
+    recipes = [Recipe(**REQUIRED).for_corpus(pairs) for pairs in (200, 30_000, 4_500_000)]
+    assert [(recipe.size, recipe.vocab_size) for recipe in recipes] == [
+        ("tiny", 1000),
+        ("small", 6000),
+        ("base", 32000),
+    ]
+    assert recipes[0].epochs > recipes[1].epochs > recipes[2].epochs
+    chosen = Recipe(**REQUIRED, size="big", dropout=0, finetune_epochs=0).for_corpus(200)
+    assert (chosen.size, chosen.dropout, chosen.finetune_epochs) == ("big", 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"data": None}, "--data is required"),
+        ({"size": "huge"}, "--size must be one of"),
+        ({"epochs": -1}, "--epochs must be at least 0"),
+        ({"learning_rate": float("nan")}, "--learning-rate must be"),
+        ({"target_lang": "en"}, "both en"),
+        ({"init_from": "m", "size": "tiny"}, "leave out --size"),
+        ({"model": "marian", "finetune_epochs": 1}, "is for a CMLM"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        Recipe(**REQUIRED | settings)
+
+
+def test_yaml_means_what_was_typed(tmp_path):
+    (tmp_path / "r.yaml").write_bytes("source-lang: no  # Norwegian\r\nlearning_rate: 5e-4\r\n".encode("utf-8-sig"))
+    assert read_recipe_file(tmp_path / "r.yaml") == {"source_lang": "no", "learning_rate": 0.0005}
+
+
+@pytest.mark.parametrize("line", ["epoch: 2", "seed: 2", "epochs: many", "epochs:", "epochs: [1]", "a: b: c"])
+def test_a_bad_yaml_line_is_named(tmp_path, line):
+    (tmp_path / "r.yaml").write_text(f"seed: 1\n{line}\n")
+    with pytest.raises(InputError, match=r"r.yaml.*, line 2"):
+        read_recipe_file(tmp_path / "r.yaml")
