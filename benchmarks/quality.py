@@ -1,16 +1,18 @@
 """Train the autoregressive baseline and a CMLM under three losses, and print the table in docs/results.md.
 
 The three fine-tunes start from one pre-trained CMLM and make equally many updates. The last is what `hf-nat train`
-does by default. Run it again to resume: finished models are not trained twice.
+does by default. Each is scored with 16-bit weights, as it would be shipped.
+Run it again to resume: finished models are not trained twice.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from hf_nat import Translator
+from hf_nat import CMLMForConditionalGeneration, Translator
 from hf_nat.data.lines import read_lines
 from hf_nat.evaluation import bleu, repetition_rate
 from hf_nat.workflows.run_folder import SUMMARY
@@ -28,6 +30,14 @@ def train(options: argparse.Namespace, name: str, *flags: str) -> Path:
         corpus = ["--data", options.data, "--source-lang", options.source_lang, "--target-lang", options.target_lang]
         subprocess.run([sys.executable, "-m", "hf_nat", "train", *corpus, "--output-dir", folder, *flags], check=True)
     return folder
+
+
+def in_16_bits(folder: Path) -> Path:
+    """A copy that is half the size on disk, and that still loads in fp32."""
+    copy = shutil.copytree(folder, f"{folder}-16bit", dirs_exist_ok=True, ignore=shutil.ignore_patterns(SUMMARY))
+    CMLMForConditionalGeneration.from_pretrained(folder).half().save_pretrained(copy)
+    shutil.copy(folder / "config.json", copy)
+    return Path(copy)
 
 
 def main() -> None:
@@ -54,10 +64,12 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, stages in systems.items():
         summaries = [json.loads((stage / SUMMARY).read_text()) for stage in stages]
-        default = fp32 = raw = Translator.from_pretrained(stages[-1]).translate(sources)
-        if summaries[-1]["recipe"]["model"] == "cmlm":
-            fp32 = Translator.from_pretrained(stages[-1], runtime="torch").translate(sources)
-            raw = Translator.from_pretrained(stages[-1], deduplicate=False).translate(sources)
+        one_pass = summaries[-1]["recipe"]["model"] == "cmlm"
+        model = in_16_bits(stages[-1]) if one_pass else stages[-1]
+        default = fp32 = raw = Translator.from_pretrained(model).translate(sources)
+        if one_pass:
+            fp32 = Translator.from_pretrained(model, runtime="torch").translate(sources)
+            raw = Translator.from_pretrained(model, deduplicate=False).translate(sources)
         score, fp32_score = (bleu(output, references, options.target_lang) for output in (default, fp32))
         updates = sum(sum(summary["updates"].values()) for summary in summaries)
         minutes = sum(summary["seconds"] for summary in summaries) / 60

@@ -1,6 +1,7 @@
 """Parallel text: one file for each language, one sentence on each line."""
 
 import logging
+import math
 import random
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,11 @@ def read_pairs(prefix: Path, source_lang: str, target_lang: str) -> list[Pair]:
     if len(pairs) < shared:
         logger.info("%s: skipped %d pairs with an empty side", prefix, shared - len(pairs))
     return pairs
+
+
+def spread(pairs: list[Pair], most: int) -> list[Pair]:
+    """At most `most` of the pairs, from all through the list."""
+    return pairs[:: math.ceil(len(pairs) / most)]
 
 
 def _file(prefix: Path, language: str) -> Path:

@@ -1,12 +1,11 @@
 """The untrained model and tokenizer that a run starts from."""
 
-from itertools import chain
 from typing import Any
 
 import torch
 from transformers import AutoTokenizer, GenerationConfig, MarianConfig, MarianMTModel, set_seed
 
-from ..data.corpus import Corpus
+from ..data.corpus import Corpus, spread
 from ..data.tokenizer import train_tokenizer
 from ..errors import InputError
 from ..losses.projection import BANNED
@@ -17,6 +16,7 @@ from ..translation.torch_runtime import load_model
 from .recipe import Recipe
 
 MAX_LENGTH = 256
+_TOKENIZER_PAIRS = 1_000_000  # at most
 
 
 def starting_point(recipe: Recipe, corpus: Corpus) -> tuple[Any, Any]:
@@ -31,7 +31,8 @@ def starting_point(recipe: Recipe, corpus: Corpus) -> tuple[Any, Any]:
         tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
     else:
         assert recipe.size and recipe.vocab_size
-        tokenizer = train_tokenizer(chain.from_iterable(corpus.train), recipe.vocab_size)
+        texts = [text for pair in spread(corpus.train, _TOKENIZER_PAIRS) for text in pair]
+        tokenizer = train_tokenizer(texts, recipe.vocab_size)
         model = new_model(recipe.model, recipe.size, tokenizer, dropout=recipe.dropout)
     model.config.source_lang, model.config.target_lang = recipe.source_lang, recipe.target_lang
     return model, tokenizer

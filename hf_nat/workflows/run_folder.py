@@ -9,6 +9,7 @@ from ..errors import InputError
 from .recipe import flag
 
 SUMMARY = "training.json"
+_FORMAT_VERSION = 1
 _WORK = "unfinished"
 _RESUMABLE = "resumable"
 
@@ -31,7 +32,7 @@ class RunFolder:
         record = self.work / "run.json"
         if not any(self.work.glob(f"*/*/{_RESUMABLE}")):
             self.work.mkdir(parents=True, exist_ok=True)
-            record.write_text(json.dumps(identity))
+            record.write_text(json.dumps(identity | {"format_version": _FORMAT_VERSION}))
             return
         earlier = json.loads(record.read_text())
         if changed := [flag(name) for name in identity if identity[name] != earlier.get(name)]:

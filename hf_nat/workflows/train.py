@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 import time
 from dataclasses import asdict
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from transformers import TrainerCallback
 
-from ..data.corpus import Corpus, read_corpus
+from ..data.corpus import Corpus, Pair, read_corpus, spread
 from ..data.encoded import EncodedPairs
 from ..errors import InputError
 from ..training import NATTrainer, NATTrainingArguments
@@ -40,7 +39,7 @@ def train(recipe: Recipe) -> dict[str, Any]:
 
     model, tokenizer = starting_point(recipe, corpus)
     examples = _encode(corpus.train, tokenizer, model, recipe.data)
-    monitored = _encode(_spread(corpus.validation, _MONITORED_PAIRS), tokenizer, model, f"{recipe.data} (validation)")
+    monitored = _encode(spread(corpus.validation, _MONITORED_PAIRS), tokenizer, model, f"{recipe.data} (validation)")
     # The longest few sentences are too rare to learn their length from.
     covered = int(np.quantile(examples.lengths[:, 0], 0.999, method="higher"))
     model.config.max_source_length = max(covered, getattr(model.config, "max_source_length", None) or 0)
@@ -52,7 +51,7 @@ def train(recipe: Recipe) -> dict[str, Any]:
     stages = _stages(recipe, folder)
     is_writer = all(arguments.process_index == 0 for arguments in stages.values())
     if is_writer:
-        folder.begin(settings | {"data": _fingerprint(corpus)})
+        folder.begin(settings | {"data": _fingerprint(corpus, tokenizer)})
     updates = {}
     for name, arguments in stages.items():
         trainer = NATTrainer(
@@ -69,7 +68,7 @@ def train(recipe: Recipe) -> dict[str, Any]:
 
     summary = {"recipe": settings, "pairs": len(examples), "updates": updates}
     if is_writer:
-        validation = _spread(corpus.validation, _VALIDATION_PAIRS)
+        validation = spread(corpus.validation, _VALIDATION_PAIRS)
         if recipe.model == "cmlm":
             logger.info("Tuning the decoding settings on %d validation pairs", len(validation))
             score = tune_decoding(model, tokenizer, validation)
@@ -141,7 +140,7 @@ class _Checkpoints(TrainerCallback):
             self._folder.mark_resumable(self._stage, state.global_step)
 
 
-def _encode(pairs: list[Any], tokenizer: Any, model: Any, name: str) -> EncodedPairs:
+def _encode(pairs: list[Pair], tokenizer: Any, model: Any, name: str) -> EncodedPairs:
     limit = model.config.max_position_embeddings
     examples = EncodedPairs(pairs, tokenizer, limit)
     if not len(examples):
@@ -151,12 +150,8 @@ def _encode(pairs: list[Any], tokenizer: Any, model: Any, name: str) -> EncodedP
     return examples
 
 
-def _spread(pairs: list[Any], most: int) -> list[Any]:
-    return pairs[:: math.ceil(len(pairs) / most)]
-
-
-def _fingerprint(corpus: Corpus) -> str:
-    digest = hashlib.sha256()
+def _fingerprint(corpus: Corpus, tokenizer: Any) -> str:
+    digest = hashlib.sha256(repr(sorted(tokenizer.get_vocab().items())).encode())
     for source, target in corpus.train:
         digest.update(f"{source}\n{target}\n".encode())
     return digest.hexdigest()

@@ -34,6 +34,11 @@ def test_the_size_holds_for_a_large_alphabet_and_padding_is_last():
     assert len(tokenizer) <= 400 and tokenizer.pad_token_id == len(tokenizer) - 1
 
 
+def test_the_same_text_always_gives_the_same_vocabulary():
+    texts = [chr(0x4E00 + index) * 2 for index in range(2000)]  # all tied, and too many to keep
+    assert train_tokenizer(texts, 400).get_vocab() == train_tokenizer(texts, 400).get_vocab()
+
+
 def test_encoded_pairs_leave_out_long_ones_and_stay_aligned(tokenizer):
     pairs = [("old cats", "vela gatu"), ("old " * 20, "vela"), ("dogs", "kanu")]
     examples = EncodedPairs(pairs, tokenizer, max_length=10)
