@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 IGNORE = -100
-DEFAULT_MARGIN = 0.08  # the paper's 0.15 scored about one BLEU lower on Multi30k's validation set
+DEFAULT_MARGIN = 0.05  # the paper's 0.15 scored about one BLEU lower on Multi30k's validation set
 
 
 def ngram_oaxe_loss(

@@ -8,8 +8,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-# Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights would overflow.
-_WEIGHT_LEVELS = 63
 _NARROWEST = 16  # outputs; the length predictor stays in fp32
 _CONSTANTS = {
     "int8.last_axis": np.array([-1]),
@@ -39,7 +37,7 @@ def quantize(model: onnx.ModelProto) -> None:
             quantized.add(rows)
             nodes += _quantize_rows(rows, grid)
         weight = numpy_helper.to_array(stored[matrix])
-        steps = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _WEIGHT_LEVELS
+        steps = _column_steps(weight)
         added |= {f"{matrix}.int8": np.rint(weight / steps).astype(np.int8), f"{matrix}.steps": steps}
         operands = [f"{rows}.uint8", f"{matrix}.int8", f"{grid}.step", f"{matrix}.steps", f"{grid}.zero"]
         nodes += [
@@ -53,6 +51,15 @@ def quantize(model: onnx.ModelProto) -> None:
         helper.make_graph(nodes, graph.name, graph.input, graph.output, [t for t in tensors if t.name in used])
     )
     model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+
+
+def _column_steps(weight: np.ndarray) -> np.ndarray:
+    """The finest int8 step for each column of `weight` [inputs, outputs] that cannot overflow.
+
+    Without VNNI, x86 adds the products of inputs 2k and 2k + 1 in 16 bits, so those two weights must also fit together.
+    """
+    pairs = np.add.reduceat(weight, np.arange(0, len(weight), 2))
+    return np.maximum(np.abs(weight).max(axis=0), np.abs(pairs).max(axis=0)).clip(min=1e-12) / 127
 
 
 def _quantize_rows(rows: str, grid: str) -> list[onnx.NodeProto]:

@@ -35,7 +35,7 @@ class Recipe:
         "the loss of fine-tuning", "ngram_oaxe", choices=("ngram_oaxe", "one_pass_cross_entropy")
     )
     ngram_size: int = _option("the n of ngram-OaXE; 1 is OaXE", 2, least=1)
-    margin: float = _option("ngram-OaXE drops n-grams less likely than this", 0.08, least=0, most=1)
+    margin: float = _option("ngram-OaXE drops n-grams less likely than this", 0.05, least=0, most=1)
     max_tokens: int | None = _option("tokens in a batch", least=1)
     gradient_accumulation_steps: int = _option("batches in an update", 1, least=1)
     dropout: float | None = _option("the dropout rate", least=0, most=0.9)
@@ -67,7 +67,7 @@ class Recipe:
         learning_rate = {"tiny": 4e-3, "small": 3e-3, "base": 1e-3, "big": 7e-4}[size]
         defaults = {
             "epochs": passes * 9 / 10 if self.model == "cmlm" else passes,
-            "finetune_epochs": passes / 5 if self.model == "cmlm" else 0,
+            "finetune_epochs": passes * 4 / 10 if self.model == "cmlm" else 0,
             "learning_rate": learning_rate,
             "finetune_learning_rate": (self.learning_rate or learning_rate) * 0.4,
             "max_tokens": min(16_384, max(512, int(round(14 * pairs**0.5, -2)))),

@@ -17,7 +17,8 @@ logger = logging.getLogger(__name__)
 _OFFSET_STEP, _MOST_STEPS = 0.3, 6
 # (length_candidates, candidate_threshold), cheapest first
 _CANDIDATES = ((2, 0.3), (3, 0.3), (5, 0.2))
-_WORTH_THE_TIME = 0.3  # BLEU that a slower setting must gain
+_BLEU_PER_CANDIDATE = 0.3  # what each must gain, since each costs nearly as much time as the first
+_NOISE = 0.3  # BLEU
 
 
 def validation_bleu(model: Any, tokenizer: Any, pairs: Sequence[Pair], **decoding: Any) -> float:
@@ -53,10 +54,10 @@ def tune_decoding(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> float:
     best = single = best_offset(DecodingSettings())
     for count, threshold in _CANDIDATES:
         wider = replace(single, length_candidates=count, candidate_threshold=threshold)
-        if score(wider) >= score(best) + _WORTH_THE_TIME:
+        if score(wider) >= score(best) + _BLEU_PER_CANDIDATE * (count - best.length_candidates):
             best = wider
     best = best_offset(best)
     if model.config.can_refine:
-        model.config.can_refine = score(replace(single, num_iterations=3)) >= score(single) - _WORTH_THE_TIME
+        model.config.can_refine = score(replace(single, num_iterations=3)) >= score(single) - _NOISE
     model.store_decoding_settings(best)
     return score(best)
