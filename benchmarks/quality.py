@@ -60,24 +60,29 @@ def main() -> None:
         tuned = train(options, name, "--init-from", str(pretrained), "--epochs", "0", *flags)
         systems[f"one pass, {name}"] = [pretrained, tuned]
 
-    print("| system | updates | minutes | validation BLEU | test BLEU | in fp32 | repeated words |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| system | updates | minutes | validation BLEU | test BLEU | in fp32 | without token pairs | repeated words |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name, stages in systems.items():
         summaries = [json.loads((stage / SUMMARY).read_text()) for stage in stages]
         one_pass = summaries[-1]["recipe"]["model"] == "cmlm"
         model = in_16_bits(stages[-1]) if one_pass else stages[-1]
-        default = fp32 = raw = Translator.from_pretrained(model).translate(sources)
+        default = fp32 = plain = raw = Translator.from_pretrained(model).translate(sources)
         if one_pass:
             fp32 = Translator.from_pretrained(model, runtime="torch").translate(sources)
-            raw = Translator.from_pretrained(model, deduplicate=False).translate(sources)
-        score, fp32_score = (bleu(output, references, options.target_lang) for output in (default, fp32))
+            plain = Translator.from_pretrained(model, unseen_pair_penalty=0).translate(sources)
+            raw = Translator.from_pretrained(model, unseen_pair_penalty=0, deduplicate=False).translate(sources)
+        scores = [bleu(output, references, options.target_lang) for output in (default, fp32, plain)]
         updates = sum(sum(summary["updates"].values()) for summary in summaries)
         minutes = sum(summary["seconds"] for summary in summaries) / 60
         print(
             f"| {name} | {updates:,} | {minutes:.1f} | {summaries[-1]['validation_bleu']:.1f} "
-            f"| {score.score:.2f} | {fp32_score.score:.2f} | {repetition_rate(raw):.1f}% |"
+            f"| {' | '.join(f'{score.score:.2f}' for score in scores)} | {repetition_rate(raw):.1f}% |"
         )
-    print(f"\nThe references repeat {repetition_rate(references):.1f}% of their words. Signature: {score.signature}")
+    print(
+        f"\nThe references repeat {repetition_rate(references):.1f}% of their words. Signature: {scores[0].signature}"
+    )
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     decoding.add_argument("--length-candidates", type=int, help="the most target lengths to try")
     decoding.add_argument("--candidate-threshold", type=float, help="how likely a length must be, relative to the best")
     decoding.add_argument("--length-offset", type=float, help="shift of the length, in standard deviations")
+    decoding.add_argument("--unseen-pair-penalty", type=float, help="cost of neighbours that training never had")
     decoding.add_argument("--deduplicate", action=BooleanOptionalAction, help="remove stutter")
     decoding.add_argument("--num-beams", type=int, help="the beam size of a Marian model")
 

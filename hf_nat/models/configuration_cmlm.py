@@ -33,6 +33,7 @@ class CMLMConfig(PreTrainedConfig):
         mask_token_id: The token that stands for a target position still to be written.
         max_position_embeddings: The most tokens on either side.
         max_source_length: The longest source that training covered. `Translator` splits longer ones.
+        pair_table_size: Slots in the hash table of tokens that were neighbours in a training target.
         can_refine: Whether the decoder has learnt to read a partly written target. Training on one sets it. While it
             is false, `generate` makes one pass however many are asked for, since more would only do harm.
         source_lang, target_lang: Language codes, for sentence splitting and scoring.
@@ -62,6 +63,7 @@ class CMLMConfig(PreTrainedConfig):
     init_std: float = 0.02
     max_position_embeddings: int = 256
     max_source_length: int | None = None
+    pair_table_size: int = 2**21
     can_refine: bool = False
     source_lang: str | None = None
     target_lang: str | None = None

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from .deduplication import find_stutter
+from .token_pairs import choose_tokens
 
 MAX_ITERATIONS = 64
+_OPTIONS = 3  # tokens kept in view at each position
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class DecodingSettings:
         length_candidates: The most target lengths to try. The best mean log-probability wins.
         candidate_threshold: A length is tried only if it is at least this likely, relative to the likeliest.
         length_offset: How far to shift the predicted length, in units of the predictor's own uncertainty.
+        unseen_pair_penalty: The log-probability that two neighbouring tokens lose if training never had that pair.
         deduplicate: Whether to remove stutter.
     """
 
@@ -29,6 +32,7 @@ class DecodingSettings:
     candidate_threshold: float = 0.3
     length_offset: float = 0.0
     deduplicate: bool = True
+    unseen_pair_penalty: float = 0.0
 
     def __post_init__(self) -> None:
         if not 1 <= self.num_iterations <= MAX_ITERATIONS:
@@ -37,6 +41,8 @@ class DecodingSettings:
             raise ValueError(f"length_candidates must be at least 1, got {self.length_candidates}")
         if not 0 <= self.candidate_threshold <= 1:
             raise ValueError(f"candidate_threshold must be from 0 to 1, got {self.candidate_threshold}")
+        if not 0 <= self.unseen_pair_penalty < math.inf:
+            raise ValueError(f"unseen_pair_penalty must be at least 0, got {self.unseen_pair_penalty}")
         if not math.isfinite(self.length_offset):
             raise ValueError(f"length_offset must be a finite number, got {self.length_offset}")
 
@@ -57,12 +63,23 @@ def search(model: Any, input_ids: Tensor, source_real: Tensor, settings: Decodin
     real = torch.arange(lengths.max(), device=lengths.device) < lengths[:, None]  # type: ignore[call-overload]
     context = (memory[owners], source_real[owners])
 
-    tokens = torch.where(real, mask, pad)
-    tokens, log_probs = _rewrite(model, tokens, torch.zeros_like(tokens, dtype=torch.float32), real, real, *context)
-    for iteration in range(1, settings.num_iterations):
-        count = lengths * (settings.num_iterations - iteration) // settings.num_iterations
-        unsure = log_probs.masked_fill(~real, 1).argsort(1).argsort(1) < count.clamp(min=1)[:, None]
-        tokens, log_probs = _rewrite(model, tokens.masked_fill(unsure, mask), log_probs, unsure, real, *context)
+    # The best few tokens at each position [row, length, option], and their log-probabilities.
+    options = torch.where(real, mask, pad)[:, :, None].repeat(1, 1, _OPTIONS)
+    log_probs = torch.zeros_like(options, dtype=torch.float32)
+    masked = real
+    for iteration in range(settings.num_iterations):
+        if iteration:
+            count = lengths * (settings.num_iterations - iteration) // settings.num_iterations
+            masked = log_probs[:, :, 0].masked_fill(~real, 1).argsort(1).argsort(1) < count.clamp(min=1)[:, None]
+        places = masked.nonzero().unbind(1)  # only these are projected onto the vocabulary
+        hidden = model.decode(options[:, :, 0].masked_fill(masked, mask), real, *context)[places]
+        top = model.project(hidden).float().log_softmax(-1).topk(_OPTIONS)
+        options, log_probs = options.index_put(places, top.indices), log_probs.index_put(places, top.values)
+
+    if settings.unseen_pair_penalty:
+        chosen = choose_tokens(model.token_pairs, options, log_probs, pad, settings.unseen_pair_penalty)
+        options, log_probs = options.gather(2, chosen), log_probs.gather(2, chosen)
+    tokens, log_probs = options[:, :, 0], log_probs[:, :, 0]
 
     if settings.length_candidates > 1:
         scores = torch.full_like(likelihood, -math.inf).index_put((owners, slots), log_probs.sum(1) / lengths)
@@ -73,13 +90,3 @@ def search(model: Any, input_ids: Tensor, source_real: Tensor, settings: Decodin
         stutter = find_stutter(tokens, log_probs, real, input_ids, source_real, model.token_kinds)
         tokens = tokens.masked_fill(stutter, pad)
     return tokens
-
-
-def _rewrite(
-    model: Any, tokens: Tensor, log_probs: Tensor, masked: Tensor, real: Tensor, memory: Tensor, source_real: Tensor
-) -> tuple[Tensor, Tensor]:
-    """One decoder pass that fills in the `masked` positions. Only those are projected onto the vocabulary."""
-    places = masked.nonzero().unbind(1)
-    hidden = model.decode(tokens, real, memory, source_real)[places]
-    best_log_probs, best = model.project(hidden).float().log_softmax(-1).max(-1)
-    return tokens.index_put(places, best), log_probs.index_put(places, best_log_probs)

@@ -15,6 +15,7 @@ from .configuration_cmlm import CMLMConfig
 from .decoding import SETTING_NAMES, DecodingSettings, search
 from .deduplication import classify_tokens
 from .locality import HIDDEN, cross_attention_bias, diagonal_distance, padding_bias, positions_of, self_attention_bias
+from .token_pairs import record_pairs
 
 logger = logging.get_logger(__name__)
 
@@ -72,6 +73,7 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
 
     sinusoids: Tensor
     token_kinds: Tensor
+    token_pairs: Tensor
 
     def __init__(self, config: CMLMConfig) -> None:
         super().__init__(config)
@@ -83,6 +85,7 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
         self.length_predictor = LengthPredictor(config)
         self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=False)
         self.register_buffer("token_kinds", torch.zeros(config.vocab_size, dtype=torch.uint8))
+        self.register_buffer("token_pairs", torch.zeros(config.pair_table_size, dtype=torch.uint8))
         self.gradient_checkpointing = False
         self.post_init()
 
@@ -95,6 +98,7 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
         elif module is self:
             init.copy_(self.sinusoids, _sinusoids(self.config))
             init.zeros_(self.token_kinds)
+            init.zeros_(self.token_pairs)
         else:
             super()._init_weights(module)
 
@@ -147,7 +151,8 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
         """The `decoder_input_ids`, `decoder_attention_mask` and `labels` for one training step.
 
         Each sentence has a uniformly drawn number of its tokens masked, or, three times in ten, all of them, as at
-        inference. The new labels are -100 except at masked positions.
+        inference. The new labels are -100 except at masked positions. In training, the model notes the pairs of
+        neighbouring tokens, and whether it has been shown part of a target.
         """
         masked = real = self._in_target(labels)
         if not fully:
@@ -156,9 +161,11 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
             rank = draws[:, 1:].masked_fill(~real, 2).argsort(1).argsort(1)
             masked = real & (rank <= share * real.sum(1, keepdim=True))
             self.config.can_refine = self.config.can_refine or self.training
-        tokens = labels.masked_fill(~real, self.config.pad_token_id).masked_fill(masked, self.config.mask_token_id)
+        tokens = labels.masked_fill(~real, self.config.pad_token_id)
+        if self.training:
+            record_pairs(self.token_pairs, tokens, self.config.pad_token_id)
         return {
-            "decoder_input_ids": tokens,
+            "decoder_input_ids": tokens.masked_fill(masked, self.config.mask_token_id),
             "decoder_attention_mask": real,
             "labels": labels.masked_fill(~masked, IGNORE),
         }

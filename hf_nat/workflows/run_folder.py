@@ -57,4 +57,6 @@ class RunFolder:
         model.save_pretrained(self.path)
         tokenizer.save_pretrained(self.path)
         (self.path / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
+        for weights in self.path.glob("*.safetensors"):  # written for their owner only, whatever the umask
+            shutil.copymode(self.path / SUMMARY, weights)
         shutil.rmtree(self.work)

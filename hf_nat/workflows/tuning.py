@@ -15,9 +15,9 @@ from ..translation.torch_runtime import TorchRuntime
 logger = logging.getLogger(__name__)
 
 _OFFSET_STEP, _MOST_STEPS = 0.3, 6
-# (length_candidates, candidate_threshold), cheapest first
-_CANDIDATES = ((2, 0.3), (3, 0.3), (5, 0.2))
-_BLEU_PER_CANDIDATE = 0.3  # what each must gain, since each costs nearly as much time as the first
+_PAIR_PENALTY = 1.0
+# The BLEU that each (length_candidates, candidate_threshold) must gain: about one for each extra run of the decoder.
+_CANDIDATE_PRICES = {(1, 0.3): 0.0, (2, 0.9): 0.6, (2, 0.5): 1.0, (3, 0.5): 2.0}
 _NOISE = 0.3  # BLEU
 
 
@@ -51,12 +51,12 @@ def tune_decoding(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> float:
                 break
         return best
 
-    best = single = best_offset(DecodingSettings())
-    for count, threshold in _CANDIDATES:
-        wider = replace(single, length_candidates=count, candidate_threshold=threshold)
-        if score(wider) >= score(best) + _BLEU_PER_CANDIDATE * (count - best.length_candidates):
-            best = wider
-    best = best_offset(best)
+    single = best_offset(max(DecodingSettings(), DecodingSettings(unseen_pair_penalty=_PAIR_PENALTY), key=score))
+    prices = {
+        replace(single, length_candidates=count, candidate_threshold=threshold): price
+        for (count, threshold), price in _CANDIDATE_PRICES.items()
+    }
+    best = best_offset(max(prices, key=lambda settings: score(settings) - prices[settings]))
     if model.config.can_refine:
         model.config.can_refine = score(replace(single, num_iterations=3)) >= score(single) - _NOISE
     model.store_decoding_settings(best)

@@ -52,7 +52,9 @@ def mask_predict(model, source, candidates, threshold, iterations):
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize(("candidates", "threshold", "iterations"), [(1, 0, 1), (5, 0, 1), (5, 0.5, 1), (3, 0, 4)])
 def test_a_batch_equals_mask_predict_on_each_sentence(model, encode, side, candidates, threshold, iterations):
-    settings = DecodingSettings(iterations, candidates, threshold, length_offset=0, deduplicate=False)
+    settings = DecodingSettings(
+        iterations, candidates, threshold, length_offset=0, deduplicate=False, unseen_pair_penalty=0
+    )
     output = model.generate(**encode(TEXTS, padding_side=side), **vars(settings))
     expected = [mask_predict(model, encode([text]).input_ids, candidates, threshold, iterations) for text in TEXTS]
     assert unpadded(model, output) == expected
