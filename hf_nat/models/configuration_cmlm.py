@@ -69,7 +69,7 @@ class CMLMConfig(PreTrainedConfig):
     target_lang: str | None = None
     eos_token_id: int | None = 0
     mask_token_id: int = 2
-    pad_token_id: int | None = None  # the last token, if not given
+    pad_token_id: int = -1  # the last token
     is_encoder_decoder: bool = True
     tie_word_embeddings: bool = True
     format_version: int = FORMAT_VERSION
@@ -80,7 +80,7 @@ class CMLMConfig(PreTrainedConfig):
                 f"This checkpoint has format {self.format_version} and this hf-nat reads up to {FORMAT_VERSION}. "
                 "Upgrade hf-nat"
             )
-        if self.pad_token_id is None:
+        if self.pad_token_id == -1:
             self.pad_token_id = self.vocab_size - 1
         super().__post_init__(**kwargs)
 

@@ -219,7 +219,7 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
 
     def decoding_settings(self, generation_config: GenerationConfig | None = None, **changes: Any) -> DecodingSettings:
         """The checkpoint's settings, overridden by `generation_config` and then by `changes`."""
-        values = {}
+        values: dict[str, Any] = {}
         for layer in (vars(self.generation_config), vars(generation_config or self.generation_config), changes):
             values |= {name: layer[name] for name in SETTING_NAMES if layer.get(name) is not None}
         if DecodingSettings(**values).num_iterations > 1 and not self.config.can_refine:

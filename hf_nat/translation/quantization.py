@@ -4,6 +4,8 @@ ONNX Runtime's own dynamic quantisation takes one scale for a whole batch, so th
 its neighbours. Here each token gets its own scale. Nothing is calibrated, so no input can fall out of range.
 """
 
+from typing import Any
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -24,7 +26,7 @@ def quantize(model: onnx.ModelProto) -> None:
     graph = model.graph
     stored = {tensor.name: tensor for tensor in graph.initializer}
     rectified = {node.output[0] for node in graph.node if node.op_type == "Relu"}
-    added: dict[str, np.ndarray | np.generic] = dict(_CONSTANTS)
+    added: dict[str, Any] = dict(_CONSTANTS)
     nodes: list[onnx.NodeProto] = []
     quantized = set()
     for node in graph.node:

@@ -40,15 +40,14 @@ def tune_decoding(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> float:
         return value
 
     def best_offset(start: DecodingSettings) -> DecodingSettings:
+        """Walk each way until the score falls. Lengths are whole numbers, so a step may change nothing."""
+        best = start
         for step in (_OFFSET_STEP, -_OFFSET_STEP):
-            best = start
-            for _ in range(_MOST_STEPS):
-                shifted = replace(best, length_offset=round(best.length_offset + step, 2))
-                if score(shifted) <= score(best):
+            for count in range(1, _MOST_STEPS + 1):
+                shifted = replace(start, length_offset=round(start.length_offset + count * step, 2))
+                if score(shifted) < score(best):
                     break
-                best = shifted
-            if best != start:
-                break
+                best = max(best, shifted, key=score)
         return best
 
     single = best_offset(max(DecodingSettings(), DecodingSettings(unseen_pair_penalty=_PAIR_PENALTY), key=score))

@@ -33,4 +33,4 @@ def test_pairs_are_noted_in_training_but_not_in_evaluation(make_model):
     model.eval()(ids, labels=ids)
     assert not model.token_pairs.any()
     model.train()(ids, labels=ids)
-    assert model.token_pairs.sum() == 4
+    assert model.token_pairs.sum() == 5  # two inside, one at each end, and padding beside padding

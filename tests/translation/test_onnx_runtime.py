@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -13,6 +14,7 @@ from hf_nat.errors import InputError
 from hf_nat.evaluation import bleu
 from hf_nat.translation import export, export_cache
 from hf_nat.translation.checkpoint import Checkpoint
+from hf_nat.translation.onnx_runtime import OnnxRuntime
 from hf_nat.translation.torch_runtime import load_model
 
 SENTENCES = [
@@ -44,10 +46,10 @@ def test_the_traced_graph_equals_generate_at_any_shape(shipped, decoding):
 
 
 def test_the_default_is_int8_and_close_to_fp32(shipped, int8):
-    assert (
-        len(export_cache.cached_graph(Checkpoint.find(shipped), {}))
-        < 2 * load_model(Checkpoint.find(shipped)).num_parameters()
-    )
+    graph = onnx.load_from_string(export_cache.cached_graph(Checkpoint.find(shipped), {})).graph
+    # Six matrices in each of three encoder layers, ten in each of three decoder layers, and the output layer.
+    assert sum(node.op_type == "MatMulIntegerToFloat" for node in graph.node) == 49
+    assert isinstance(int8.runtime, OnnxRuntime)
     fp32 = Translator.from_pretrained(shipped, runtime="torch").translate(SENTENCES)
     assert bleu(int8.translate(SENTENCES), fp32).score > 90
 

@@ -70,7 +70,7 @@ def test_tuning_repairs_a_length_predictor_that_guesses_short(shipped):
     sources = [f"A {who} is {doing} in the park." for who in ("man", "small boy") for doing in ("reading", "sleeping")]
     pairs = list(zip(sources, Translator.from_pretrained(shipped, runtime="torch").translate(sources), strict=True))
     model.length_predictor.shares.bias.data[0] -= 0.6
-    before = validation_bleu(model, tokenizer, pairs, length_candidates=1, length_offset=0)
+    before = validation_bleu(model, tokenizer, pairs, length_offset=0)
     assert tune_decoding(model, tokenizer, pairs) == validation_bleu(model, tokenizer, pairs) > before
 
 
