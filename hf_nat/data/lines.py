@@ -24,6 +24,8 @@ def read_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
     """
     number, rest = 0, b""
     while (data := stream.read1(_BLOCK_BYTES)) or rest:
+        if not data and not number and b"\r" in rest.strip():
+            raise InputError(f"{name}, line 1: has CRs but no line feed. Save the text with LF or CRLF line endings")
         *raw_lines, rest = (rest + (data or b"\n")).split(b"\n")
         if len(rest) > MAX_LINE_BYTES:  # refuse it now, without reading it to its end
             raw_lines.append(rest)

@@ -49,5 +49,10 @@ def test_a_bad_line_is_named_after_the_good_ones_are_delivered(bad, cause):
     assert delivered == ["one", "two"]
 
 
+def test_a_file_with_only_carriage_returns_is_not_taken_for_one_line():
+    with pytest.raises(InputError, match="in.txt, line 1: has CRs but no line feed"):
+        lines(io.BytesIO(b"one\rtwo\r"))
+
+
 def test_a_line_at_the_limit_is_read():
     assert lines(io.BytesIO(b"a" * MAX_LINE_BYTES)) == ["a" * MAX_LINE_BYTES]
