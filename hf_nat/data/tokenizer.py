@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
@@ -13,11 +13,12 @@ EOS, UNK, MASK, PAD = "</s>", "<unk>", "<mask>", "<pad>"
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
-def train_tokenizer(texts: Sequence[str], vocab_size: int) -> PreTrainedTokenizerFast:
+def train_tokenizer(texts: Iterable[str], vocab_size: int) -> PreTrainedTokenizerFast:
     """Learn a BPE vocabulary of at most `vocab_size` tokens that can spell any text.
 
     A token that starts a word starts with a space. Digits and punctuation are one character to a token.
     """
+    texts = list(texts)  # read twice
     learnt_size = vocab_size - len(_BYTES) - 4
     tokenizer = Tokenizer(models.BPE())
     tokenizer.normalizer = normalizers.Sequence(
@@ -55,7 +56,7 @@ def train_tokenizer(texts: Sequence[str], vocab_size: int) -> PreTrainedTokenize
     )
 
 
-def _commonest_characters(texts: Sequence[str], most: int) -> list[str]:
+def _commonest_characters(texts: Iterable[str], most: int) -> list[str]:
     """Left to choose these itself, the trainer breaks ties at random, and two runs learn different vocabularies."""
     counts: Counter[str] = Counter()
     for text in texts:

@@ -31,7 +31,7 @@ def starting_point(recipe: Recipe, corpus: Corpus) -> tuple[Any, Any]:
         tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
     else:
         assert recipe.size and recipe.vocab_size
-        texts = [text for pair in spread(corpus.train, _TOKENIZER_PAIRS) for text in pair]
+        texts = (text for pair in spread(corpus.train, _TOKENIZER_PAIRS) for text in pair)
         tokenizer = train_tokenizer(texts, recipe.vocab_size)
         model = new_model(recipe.model, recipe.size, tokenizer, dropout=recipe.dropout)
     model.config.source_lang, model.config.target_lang = recipe.source_lang, recipe.target_lang

@@ -39,6 +39,10 @@ def test_the_same_text_always_gives_the_same_vocabulary():
     assert train_tokenizer(texts, 400).get_vocab() == train_tokenizer(texts, 400).get_vocab()
 
 
+def test_a_generator_gives_the_same_vocabulary_as_a_list(pairs, tokenizer):
+    assert train_tokenizer((text for pair in pairs for text in pair), 1000).get_vocab() == tokenizer.get_vocab()
+
+
 def test_encoded_pairs_leave_out_long_ones_and_stay_aligned(tokenizer):
     pairs = [("old cats", "vela gatu"), ("old " * 20, "vela"), ("dogs", "kanu")]
     examples = EncodedPairs(pairs, tokenizer, max_length=10)
