@@ -100,10 +100,10 @@ class Translator:
 
     def _translate_lines(self, lines: list[str]) -> list[str]:
         sentences = [split_sentences(line, self._language) if has_words(line) else [] for line in lines]
-        worded = list(dict.fromkeys(sentence for group in sentences for sentence in group if has_words(sentence)))
-        translated = dict(zip(worded, self._translate_sentences(worded), strict=True))
+        distinct = list(dict.fromkeys(sentence for group in sentences for sentence in group))
+        translated = dict(zip(distinct, self._translate_sentences(distinct), strict=True))
         return [
-            join([translated.get(sentence, sentence) for sentence in group]) if group else line
+            join([translated[sentence] for sentence in group]) if group else line
             for line, group in zip(lines, sentences, strict=True)
         ]
 
