@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 IGNORE = -100
-DEFAULT_MARGIN = 0.05  # the paper's 0.15 scored about one BLEU lower on Multi30k's validation set
+DEFAULT_MARGIN = 0.05  # the paper uses 0.15; short runs on Multi30k's validation set favoured 0.04 to 0.08
 
 
 def ngram_oaxe_loss(
