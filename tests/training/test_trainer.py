@@ -84,8 +84,10 @@ def test_accumulated_gradients_equal_those_of_one_large_batch(make_model, make_t
 @pytest.mark.parametrize("kind", ["cmlm", "marian"])
 def test_evaluation_reports_bleu_and_leaves_the_generation_config_alone(make_model, make_trainer, kind, capsys):
     trainer = make_trainer(make_model(kind), max_steps=250, learning_rate=6e-3)
+    untrained = trainer.model.generation_config.to_dict()
     trainer.train()
     before = trainer.model.generation_config.to_dict()
+    assert before in (untrained, untrained | {"eos_token_id": [0]})  # Transformers 5.17 makes it a list
     assert trainer.evaluate()["eval_bleu"] > 80
     assert trainer.model.generation_config.to_dict() == before
     printed = capsys.readouterr()
