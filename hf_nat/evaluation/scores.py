@@ -1,27 +1,34 @@
-"""Corpus-level scores."""
+"""Corpus-level scores, in percent."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
-from sacrebleu import BLEU
-
-
-class Bleu(NamedTuple):
-    score: float
-    signature: str
+from .scorer import References, Score, Scorer
+from .words import chunks
 
 
-def bleu(hypotheses: Sequence[str], references: Sequence[str], language: str | None = None) -> Bleu:
-    """Cased sacreBLEU. Chinese and Japanese have no spaces to split at, so they are scored by character."""
-    if len(hypotheses) != len(references):
-        raise ValueError(f"{len(hypotheses)} translations cannot be scored against {len(references)} references")
-    metric = BLEU(tokenize={"zh": "zh", "ja": "char"}.get((language or "")[:2]), force=True)
-    return Bleu(metric.corpus_score(hypotheses, [references]).score, str(metric.get_signature()))
+def bleu(
+    hypotheses: Sequence[str], references: References, language: str | None = None, *, split_compounds: bool = False
+) -> Score:
+    """Cased sacreBLEU. Chinese and Japanese have no spaces to split at, so they are scored by character.
+
+    Args:
+        references: A reference for each hypothesis, or several such lists.
+        language: That of the references. Without it, their script decides.
+        split_compounds: Count the parts of a hyphenated word, as papers on WMT14 English-German do.
+    """
+    return Scorer.bleu(references, language, split_compounds).score(hypotheses)
+
+
+def chrf(hypotheses: Sequence[str], references: References, language: str | None = None) -> Score:
+    """sacreBLEU's chrF. It takes the arguments of `bleu`, though characters are the same in every language."""
+    return Scorer.chrf(references).score(hypotheses)
 
 
 def repetition_rate(hypotheses: Sequence[str]) -> float:
-    """The percentage of words that repeat the word before. Measure it before de-duplication."""
-    sentences = [hypothesis.split() for hypothesis in hypotheses]
-    repeats = sum(first == second for words in sentences for first, second in pairwise(words))
-    return 100 * repeats / max(1, sum(map(len, sentences)))
+    """The percentage of words, or Chinese characters, that repeat the one before. Measure it before de-duplication."""
+    repeats = total = 0
+    for words in map(chunks, hypotheses):
+        repeats += sum(first == second for first, second in pairwise(words))
+        total += len(words)
+    return 100 * repeats / max(1, total)
