@@ -61,6 +61,15 @@ class Scorer:
         """sacreBLEU's result for the sentences whose counts [sentences, statistics] these are."""
         return self._metric._compute_score_from_stats(counts.sum(0).tolist())
 
+    def sentence_scores(self, counts: np.ndarray) -> list[float]:
+        return [self._metric._compute_score_from_stats(row.tolist()).score for row in counts]
+
+    def reference_lengths(self, counts: np.ndarray) -> np.ndarray:
+        """The words in each sentence of the first reference, given BLEU's counts."""
+        if len(self.references) == 1:  # with more, the counts hold the length that is closest to the translation's
+            return counts[0, :, 1]
+        return np.array([len(self._metric._preprocess_segment(line).split()) for line in self.references[0]])
+
     def score(self, hypotheses: Sequence[str]) -> Score:
         return Score(self.result(self.count([hypotheses])[0]).score, self.signature)
 
