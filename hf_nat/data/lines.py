@@ -1,6 +1,8 @@
 """Bytes to lines, for every file and stream that hf-nat reads."""
 
 import codecs
+import gzip
+import zlib
 from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
@@ -12,8 +14,17 @@ _BLOCK_BYTES = 2**18
 
 
 def read_lines(path: Path) -> list[str]:
-    with path.open("rb") as stream:
-        return [line for block in read_blocks(stream, str(path)) for line in block]
+    return list(stream_lines(path))
+
+
+def stream_lines(path: Path) -> Iterator[str]:
+    """The lines of a file, which is gzipped if its name ends in `.gz`."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            for block in read_blocks(stream, str(path)):
+                yield from block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file: {error}") from None
 
 
 def read_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
