@@ -21,9 +21,9 @@ class LanguageModel:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self._model, self._tokenizer = model.eval(), tokenizer
         starts = (tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.cls_token_id)
-        self._start = next((token for token in starts if token is not None), None)
-        if self._start is None:
+        if (start := next((token for token in starts if token is not None), None)) is None:
             raise InputError(f"The tokenizer of {model.name_or_path} has no token to start a sentence with")
+        self._start: int = start
         positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 0
         self._window = min(positions, _BATCH_TOKENS) if positions > 1 else _BATCH_TOKENS
         # Transformers loads BERT as a causal model too. It would see the word that it is asked to predict.
