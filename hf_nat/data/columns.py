@@ -38,7 +38,8 @@ _SCRIPTS = {
 def named_columns(names: Sequence[str], spec: Spec, languages: Sequence[str], place: str) -> list[int]:
     """The column of each language, in a table whose columns have names."""
     found = [_matches(names, spec.column(language)) for language in languages]
-    roles = [[index for index, name in enumerate(names) if _fold(name) in role] for role in _ROLES]
+    bare = ["".join(part for part in _parts(name) if part not in ("text", "sentence")) for name in names]
+    roles = [[index for index, name in enumerate(bare) if name in role] for role in _ROLES]
     if not any(found) and not spec.columns and all(roles):
         found = roles[: len(languages)]
     for language, matches in zip(languages, found, strict=True):
@@ -92,13 +93,20 @@ def unnamed_columns(
     return columns
 
 
-def _is_backwards(sides: Sequence[Sequence[str]], languages: Sequence[str], path: Path) -> bool:
-    codes = [_code(language) for language in languages]
-    for side, code in enumerate(codes):
-        if script := _SCRIPTS.get(code):
+def scripts_are_swapped(sides: Sequence[Sequence[str]], languages: Sequence[str]) -> bool | None:
+    """Whether a language's own script is on the other side. None where the scripts do not tell."""
+    for side, language in enumerate(languages):
+        if script := _SCRIPTS.get(_code(language)):
             here, there = (sum(bool(script.search(cell)) for cell in sides[index]) for index in (side, 1 - side))
-            if max(here, there) > 2 * min(here, there):
+            if max(here, there) > max(2 * min(here, there), len(sides[0]) / 2):
                 return there > here
+    return None
+
+
+def _is_backwards(sides: Sequence[Sequence[str]], languages: Sequence[str], path: Path) -> bool:
+    if (swapped := scripts_are_swapped(sides, languages)) is not None:
+        return swapped
+    codes = [_code(language) for language in languages]
     # The other language's script also tells, when only the source language is known.
     if len(codes) == 1 and codes[0] in _CODES and codes[0] not in _SCRIPTS:
         latin = [sum(bool(re.search("[A-Za-z]", cell)) for cell in cells) for cells in sides]
@@ -130,8 +138,10 @@ def _fold(name: str) -> str:
 
 
 def _parts(name: str) -> list[str]:
-    """The words of a name such as `text_en`. A sentence has none."""
-    return re.split(r"[-_.]", _fold(name)) if re.fullmatch(r"\w+([-_.]\w+)*", _fold(name)) else []
+    """The words of a name such as `text_en` or `English text`. A sentence has none."""
+    name = re.sub(r" ?\(\w+\)$", "", _fold(name))
+    words = re.split(r"[-_. ]", name)
+    return words if _HEADINGS.issuperset(words) or re.fullmatch(r"\w+([-_.]\w+)*", name) else []
 
 
 def _code(language: str) -> str:

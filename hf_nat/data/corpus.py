@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from .cleaning import RULES, faults, hold_out, overlaps, repeats
+from .columns import scripts_are_swapped
 from .formats import Blocks
 from .manifest import WEIGHTS, is_prepared
 from .settings import MAX_PAIRS, Cleaning
@@ -125,12 +126,25 @@ def block_of(pairs: Sequence[Pair]) -> pa.RecordBatch:
 def _checked(part: Splits, split: str) -> Blocks:
     rows = 0
     for block in part.read(split):
+        if not rows and block.num_columns == 2:
+            _check_direction(block, part)
         rows += len(block)
         if rows > MAX_PAIRS:
             raise InputError(f"{part.spec.location} is over the limit of {MAX_PAIRS:,} pairs")
         yield block
     if not rows:
         raise InputError(f"{part.spec.location} is empty: it holds no pair and no sentence for {split}")
+
+
+def _check_direction(block: pa.RecordBatch, part: Splits) -> None:
+    """Columns called `source` and `target`, or numbered by mistake, may hold the other direction."""
+    sides = [spread(texts, 200) for texts in block.to_pydict().values()]
+    if scripts_are_swapped(sides, part.languages):
+        source, target = part.languages
+        raise InputError(
+            f"{part.spec.location} is the wrong way round: its {source} side starts with {sides[0][0][:40]!r}, and its "
+            f"{target} side with {sides[1][0][:40]!r}. Write {part.spec.location},{source}=COLUMN,{target}=COLUMN"
+        )
 
 
 def _given_pairs(parts: list[Splits], split: str, spec: str | Path | None, languages: Pair) -> list[Pair]:

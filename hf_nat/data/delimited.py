@@ -19,18 +19,22 @@ _HEAD = 200  # the rows from which the layout is told
 _TITLE_ROWS = 10  # at most, above the header
 _CELL = r'(?:"(?:[^"]|"")*+"|[^"\t]*+)'
 _QUOTED_LINE = re.compile(rf"{_CELL}(?:\t{_CELL})*+")
+_QUOTED_HEADER = re.compile(r'"[\w-]*"(?:\t"[\w-]+")+')
 
 
 def delimited_rows(path: Path, spec: Spec, languages: Sequence[str], tabs: bool) -> Iterator[list[str]]:
     """The cells of `languages` in each row that is not blank."""
     delimiter = "\t" if tabs else _delimiter(path)
-    quotes = spec.quotes if spec.quotes is not None else delimiter != "\t" or _quotes_cells(path)
+    quotes = spec.quotes if spec.quotes is not None else not tabs or _quotes_cells(path)
     head = list(islice(_records(path, delimiter, quotes), _HEAD))
     if not head:
         return
     if header := _header(head, spec, languages):
         start, names = header
-        width, columns = len(names), named_columns(names, spec, languages, f"{path}, line {start}")
+        try:
+            width, columns = len(names), named_columns(names, spec, languages, f"{path}, line {start}")
+        except InputError as error:
+            raise InputError(f"{error}. If that line is no header, write {spec.location},header=no") from None
     else:
         rows = [cells for _, cells in head]
         start, names, width = 0, [], _usual(map(len, rows))
@@ -52,7 +56,8 @@ def delimited_rows(path: Path, spec: Spec, languages: Sequence[str], tabs: bool)
 
 
 def is_tab_separated(path: Path) -> bool:
-    return _usual(line.count("\t") for line in _first_lines(path)) > 0
+    lines = _first_lines(path)
+    return sum("\t" in line for line in lines) > len(lines) / 2
 
 
 def _header(head: list[Record], spec: Spec, languages: Sequence[str]) -> Record | None:
@@ -109,7 +114,10 @@ def _delimiter(path: Path) -> str:
 
 def _quotes_cells(path: Path) -> bool:
     """Whether a TSV file quotes cells as a spreadsheet does. In most, such as Tatoeba's, a quote is just text."""
-    tabs = _usual(line.count("\t") for line in _first_lines(path))
+    lines = _first_lines(path)
+    if lines and _QUOTED_HEADER.fullmatch(lines[0]):
+        return True
+    tabs = _usual(line.count("\t") for line in lines)
     needed, everywhere = False, True
     for line in filter(str.strip, stream_lines(path)):
         if '"' not in line:
@@ -118,7 +126,7 @@ def _quotes_cells(path: Path) -> bool:
             needed |= line.count("\t") < tabs
             everywhere = False
         elif _QUOTED_LINE.fullmatch(line):
-            needed |= '""' in line or line.count("\t") > tabs
+            needed |= '""' in line or "\r" in line or line.count("\t") > tabs
         else:
             return False
     return needed or everywhere

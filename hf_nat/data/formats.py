@@ -36,7 +36,8 @@ def file_blocks(path: Path, spec: Spec, languages: Sequence[str]) -> Blocks:
         return _arrow_file_blocks(path, spec, languages)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return _blocks(_json_rows(path, spec, languages))
-    if suffix in (".csv", ".tsv", ".tab") or is_tab_separated(path):
+    is_one_language = suffix[1:] in (spec.column(language).lower() for language in languages)
+    if suffix in (".csv", ".tsv", ".tab") or (not is_one_language and is_tab_separated(path)):
         return _blocks(delimited_rows(path, spec, languages, tabs=suffix != ".csv"))
     if len(languages) == 1:
         return text_blocks([path])

@@ -26,7 +26,7 @@ class Splits:
             if not re.fullmatch(r"[^/\\]+", language):
                 raise InputError(f"{language!r} cannot be a language, since it cannot end a file name")
         self.spec = spec = Spec.parse(text, languages)
-        self._languages = languages
+        self.languages = languages
         self._hub: HubDataset | None = None
         path = spec.path
         self._is_prefix = not path.is_file() and any(file.is_file() for file in self._texts(path))
@@ -59,7 +59,7 @@ class Splits:
             raise InputError(f"The split must be one of {', '.join(SPLIT_NAMES)}, got {split!r}")
         path = self.spec.path
         if self._is_single:
-            return self._read_texts(path) if self._is_prefix else file_blocks(path, self.spec, self._languages)
+            return self._read_texts(path) if self._is_prefix else file_blocks(path, self.spec, self.languages)
         if (blocks := self.find(split)) is not None:
             return blocks
         if self._hub:
@@ -79,7 +79,7 @@ class Splits:
             if all(texts):
                 return self._read_texts(folder / name)
             if tables := self._tables(name):
-                return chain.from_iterable(file_blocks(table, self.spec, self._languages) for table in tables)
+                return chain.from_iterable(file_blocks(table, self.spec, self.languages) for table in tables)
             if any(texts) and split != "test":  # a test set often comes without its references
                 return self._read_texts(folder / name)
         return None
@@ -103,7 +103,7 @@ class Splits:
         return tables
 
     def _texts(self, prefix: Path) -> list[Path]:
-        plain = (Path(f"{prefix}.{self.spec.column(language)}") for language in self._languages)
+        plain = (Path(f"{prefix}.{self.spec.column(language)}") for language in self.languages)
         return [zipped if not file.is_file() and (zipped := Path(f"{file}.gz")).is_file() else file for file in plain]
 
     def _read_texts(self, prefix: Path) -> Blocks:
