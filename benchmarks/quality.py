@@ -8,12 +8,12 @@ Run it again to resume: finished models are not trained twice.
 import argparse
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
+from runs import add_corpus_arguments, trained
+
 from hf_nat import CMLMForConditionalGeneration, Translator
-from hf_nat.data.lines import read_lines
+from hf_nat.data.corpus import read_pairs
 from hf_nat.evaluation import bleu, repetition_rate
 from hf_nat.workflows.run_folder import SUMMARY
 
@@ -22,14 +22,6 @@ FINE_TUNES = {
     "OaXE": ["--ngram-size", "1"],
     "ngram-OaXE": [],
 }
-
-
-def train(options: argparse.Namespace, name: str, *flags: str) -> Path:
-    folder = options.work_dir / name.lower()
-    if not (folder / SUMMARY).exists():
-        corpus = ["--data", options.data, "--source-lang", options.source_lang, "--target-lang", options.target_lang]
-        subprocess.run([sys.executable, "-m", "hf_nat", "train", *corpus, "--output-dir", folder, *flags], check=True)
-    return folder
 
 
 def in_16_bits(folder: Path) -> Path:
@@ -42,22 +34,15 @@ def in_16_bits(folder: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with train, val and test files")
-    parser.add_argument("--source-lang", default="en")
-    parser.add_argument("--target-lang", default="de")
-    parser.add_argument("--test", default="test2016", help="the test files' name")
-    parser.add_argument("--work-dir", type=Path, default=Path("build/quality"))
+    add_corpus_arguments(parser, Path("build/quality"))
     options = parser.parse_args()
-    sources, references = (
-        read_lines(options.data / f"{options.test}.{language}")
-        for language in (options.source_lang, options.target_lang)
-    )
+    sources, references = read_pairs(options.data, options.source_lang, options.target_lang, "test")[:].values()
 
     # Each system is the stages that made it.
-    systems = {"autoregressive, beam 5": [train(options, "baseline", "--model", "marian")]}
-    pretrained = train(options, "pretrained", "--finetune-epochs", "0")
+    systems = {"autoregressive, beam 5": [trained(options, "baseline", "--model", "marian")]}
+    pretrained = trained(options, "pretrained", "--finetune-epochs", "0")
     for name, flags in FINE_TUNES.items():
-        tuned = train(options, name, "--init-from", str(pretrained), "--epochs", "0", *flags)
+        tuned = trained(options, name, "--init-from", str(pretrained), "--epochs", "0", *flags)
         systems[f"one pass, {name}"] = [pretrained, tuned]
 
     print(

@@ -7,16 +7,16 @@ its defaults. The systems then take turns on the test set, and the BLEU is that 
 import argparse
 import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 from ctranslate2_peer import Peer, convert
+from runs import add_corpus_arguments, timed, trained
 
 from hf_nat import Translator
-from hf_nat.data.lines import read_lines
+from hf_nat.data.corpus import read_pairs
 from hf_nat.evaluation import bleu
-from hf_nat.translation.onnx_runtime import usable_cores
+from hf_nat.translation.batches import usable_cores
 
 Translate = Callable[[list[str]], list[str]]
 
@@ -27,13 +27,6 @@ PEERS = {
     "CTranslate2 int8, greedy": ("int8", 1),
 }
 BATCH_SIZES = (8, 16, 32, 64, 128)
-
-
-def timed(translate: Translate, texts: list[str], batched: bool) -> tuple[float, list[str]]:
-    """Milliseconds a sentence, and the translations."""
-    start = time.perf_counter()
-    output = translate(texts) if batched else [translate([text])[0] for text in texts]
-    return 1000 * (time.perf_counter() - start) / len(texts), output
 
 
 def fastest_peer(folder: Path, name: str, texts: list[str], batched: bool) -> Translate:
@@ -55,22 +48,18 @@ def fastest_peer(folder: Path, name: str, texts: list[str], batched: bool) -> Tr
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with val and test files")
+    add_corpus_arguments(parser, Path("build/quality"))
     parser.add_argument("--model", default="model_cards/cmlm-multi30k-en-de")
-    parser.add_argument("--baseline", type=Path, default=Path("build/quality/baseline"), help="from quality.py")
-    parser.add_argument("--source-lang", default="en")
-    parser.add_argument("--target-lang", default="de")
-    parser.add_argument("--test", default="test2016", help="the test files' name")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    validation = read_lines(options.data / f"val.{options.source_lang}")
-    sources = read_lines(options.data / f"{options.test}.{options.source_lang}")
-    references = read_lines(options.data / f"{options.test}.{options.target_lang}")
+    corpus = options.data, options.source_lang, options.target_lang
+    validation = read_pairs(*corpus, "validation")[:]["source"]
+    sources, references = read_pairs(*corpus, "test")[:].values()
 
     ours = Translator.from_pretrained(options.model).translate
     cells: dict[str, list[str]] = {name: [] for name in (OURS, *PEERS)}
     with tempfile.TemporaryDirectory() as scratch:
-        folder = convert(options.baseline, Path(scratch, "model"))
+        folder = convert(trained(options, "baseline", "--model", "marian"), Path(scratch, "model"))
         for batched in (False, True):
             systems = {OURS: ours} | {name: fastest_peer(folder, name, validation, batched) for name in PEERS}
             for translate in systems.values():

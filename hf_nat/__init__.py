@@ -7,8 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .data.noise import Noise, add_noise
     from .losses import ngram_oaxe_loss
-    from .models import CMLMConfig, CMLMForConditionalGeneration
+    from .models import CMLMConfig, CMLMForConditionalGeneration, SecocoConfig, SecocoForConditionalGeneration
     from .training import NATTrainer, NATTrainingArguments
     from .translation import Translator
 
@@ -18,7 +19,11 @@ __all__ = [
     "CMLMForConditionalGeneration",
     "NATTrainer",
     "NATTrainingArguments",
+    "Noise",
+    "SecocoConfig",
+    "SecocoForConditionalGeneration",
     "Translator",
+    "add_noise",
     "ngram_oaxe_loss",
 ]
 
@@ -27,7 +32,11 @@ _HOMES = {
     "CMLMForConditionalGeneration": "models",
     "NATTrainer": "training",
     "NATTrainingArguments": "training",
+    "Noise": "data.noise",
+    "SecocoConfig": "models",
+    "SecocoForConditionalGeneration": "models",
     "Translator": "translation",
+    "add_noise": "data.noise",
     "ngram_oaxe_loss": "losses",
 }
 

@@ -8,19 +8,23 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import InputError
-from . import train, translate
+from . import average, correct, distill, evaluate, export, noise, prepare, train, translate
+
+_COMMANDS = (train, translate, correct, evaluate, prepare, distill, noise, average, export)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="hf-nat", description="Fast one-pass machine translation.")
     parser.add_argument("--version", action="version", version=f"hf-nat {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name, command in (("train", train), ("translate", translate)):
+    for command in _COMMANDS:
+        name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
     options = vars(parser.parse_args(argv))
 
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hf_nat").setLevel(logging.INFO)
     try:

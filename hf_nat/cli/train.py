@@ -1,28 +1,29 @@
 """Train a translation model on parallel text."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ..workflows.recipe import Recipe, flag, option_type, read_recipe_file
+from ..workflows.recipe import Recipe, flag, option_type, read_recipe_file, with_flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "The first four settings are required. Those with no default here get one that suits the corpus."
     for option in fields(Recipe):
         default = "" if option.default is None else f" (default: {option.default})"
-        parser.add_argument(
-            flag(option.name),
-            type=option_type(option.name),
-            choices=option.metadata.get("choices"),
-            help=option.metadata["help"] + default,
-        )
+        kind = option_type(option.name)
+        forms: dict[Any, dict[str, Any]] = {
+            list: {"action": "extend", "nargs": "+", "metavar": "SPEC"},
+            bool: {"action": BooleanOptionalAction},
+        }
+        form = forms.get(kind, {"type": kind, "choices": option.metadata.get("choices")})
+        parser.add_argument(flag(option.name), help=option.metadata["help"] + default, **form)
     parser.add_argument("--config", type=Path, help="a YAML file of these settings, which flags override")
 
 
 def run(config: Path | None = None, **flags: Any) -> None:
-    recipe = Recipe(**(read_recipe_file(config) if config else {}) | flags)
+    recipe = with_flags(read_recipe_file(config) if config else {}, flags)
 
     from transformers.utils.logging import disable_progress_bar
 

@@ -37,14 +37,24 @@ class TokenBudgetSampler:
     """Batches of pairs with like lengths, with at most `max_tokens` on either side.
 
     Each epoch shuffles the batches, and the pairs of equal lengths among them. The cuts stay where they are, because
-    `Trainer` reads the number of batches only once.
+    `Trainer` reads the number of batches only once. That number is made a multiple of `processes` by halving the
+    fullest batches, so that no process runs out early or repeats one. With `count_on`, indices go on counting from
+    one epoch to the next, which tells a data set the epoch in whichever worker it runs.
     """
 
-    def __init__(self, lengths: np.ndarray, max_tokens: int, seed: int) -> None:
+    def __init__(
+        self, lengths: np.ndarray, max_tokens: int, seed: int, processes: int = 1, count_on: bool = False
+    ) -> None:
         # Bands of two target lengths, with the source lengths running up one band and down the next.
         band = lengths[:, 1] // 2
         self._keys = (lengths[:, 1], np.where(band % 2, lengths[:, 0], -lengths[:, 0]), band)
         self._batches = cut_batches(lengths.max(axis=1)[np.lexsort(self._keys)].tolist(), max_tokens)
+        for _ in range(-len(self._batches) % processes):
+            fullest = max(self._batches, key=lambda batch: batch.stop - batch.start)
+            if (middle := (fullest.start + fullest.stop) // 2) > fullest.start:
+                self._batches.remove(fullest)
+                self._batches += [slice(fullest.start, middle), slice(middle, fullest.stop)]
+        self._stride = len(lengths) * count_on
         self._seed = seed
         self._epoch = 0
 
@@ -58,4 +68,4 @@ class TokenBudgetSampler:
         generator = np.random.default_rng([self._seed, self._epoch])
         order = np.lexsort((generator.random(len(self._keys[0])), *self._keys))
         for index in generator.permutation(len(self)):
-            yield order[self._batches[index]].tolist()
+            yield (order[self._batches[index]] + self._epoch * self._stride).tolist()

@@ -27,11 +27,12 @@ def stream_lines(path: Path) -> Iterator[str]:
         raise InputError(f"{path} is not a whole gzip file: {error}") from None
 
 
-def read_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
+def read_blocks(stream: BufferedIOBase, name: str, exact: bool = False) -> Iterator[list[str]]:
     """Yield the lines of a UTF-8 stream as they arrive, a block at a time, never waiting to fill a block.
 
     Only LF and CRLF end a line: a lone CR or U+2028 is part of the sentence, so two files cannot drift apart.
-    Every line before a bad one is yielded before the error is raised.
+    Every line before a bad one is yielded before the error is raised. With `exact`, lines keep their ends and their
+    byte-order marks, and joined they are the stream.
     """
     number, rest = 0, b""
     while (data := stream.read1(_BLOCK_BYTES)) or rest:
@@ -44,7 +45,8 @@ def read_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
         for raw in raw_lines:
             number += 1
             try:
-                block.append(_decode(raw))
+                line = _decode(raw)
+                block.append(raw.decode() + "\n" * bool(data) if exact else line)
             except ValueError as error:
                 yield block
                 raise InputError(f"{name}, line {number}: {error}") from None

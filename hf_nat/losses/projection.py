@@ -47,6 +47,13 @@ class Projection:
         self.weight = weight.to(torch.promote_types(weight.dtype, torch.float32))
         self.bias = bias.to(self.weight)
 
+    @classmethod
+    def without(cls, token: int, weight: Tensor, bias: Tensor | None = None) -> "Projection":
+        """The layer that never writes `token`, whose row therefore never moves."""
+        bias = weight.new_zeros(len(weight)) if bias is None else bias.flatten().clone()
+        bias[token] = BANNED
+        return cls(weight, bias)
+
     def cross_entropy(self, hidden: Tensor, labels: Tensor, label_smoothing: float) -> Tensor:
         """The summed loss of `labels` [tokens] given `hidden` [tokens, width]."""
         hidden = hidden.to(self.weight.dtype)

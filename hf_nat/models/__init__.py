@@ -6,9 +6,12 @@ These files import only each other, torch and transformers, so that they can be 
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
 from .configuration_cmlm import CMLMConfig
+from .configuration_secoco import SecocoConfig
 from .modeling_cmlm import CMLMForConditionalGeneration
+from .modeling_secoco import SecocoForConditionalGeneration
 
-AutoConfig.register(CMLMConfig.model_type, CMLMConfig)
-AutoModelForSeq2SeqLM.register(CMLMConfig, CMLMForConditionalGeneration)
+for _model in (CMLMForConditionalGeneration, SecocoForConditionalGeneration):
+    AutoConfig.register(_model.config_class.model_type, _model.config_class)
+    AutoModelForSeq2SeqLM.register(_model.config_class, _model)
 
-__all__ = ["CMLMConfig", "CMLMForConditionalGeneration"]
+__all__ = ["CMLMConfig", "CMLMForConditionalGeneration", "SecocoConfig", "SecocoForConditionalGeneration"]

@@ -5,7 +5,7 @@ from typing import Any
 from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
-FORMAT_VERSION = 1
+from .formats import FORMAT_VERSION, current_format
 
 # width, feed-forward width, heads, layers on each side
 SIZES = {
@@ -36,12 +36,14 @@ class CMLMConfig(PreTrainedConfig):
         pair_table_size: Slots in the hash table of tokens that were neighbours in a training target.
         can_refine: Whether the decoder has learnt to read a partly written target. Training on one sets it. While it
             is false, `generate` makes one pass however many are asked for, since more would only do harm.
+        encoder_locality: Whether the encoder's attention has fixed biases. One taken from Marian has none.
+        edit_heads: Whether the encoder carries Secoco's heads. `edit_thresholds` and `lexicon_bytes` go with them.
         source_lang, target_lang: Language codes, for sentence splitting and scoring.
         format_version: The version of the stored checkpoint.
     """
 
     model_type = "cmlm"
-    keys_to_ignore_at_inference = ["length_logits"]
+    keys_to_ignore_at_inference = ["length_logits", "encoder_last_hidden_state"]
     attribute_map = {
         "hidden_size": "d_model",
         "num_attention_heads": "encoder_attention_heads",
@@ -65,6 +67,11 @@ class CMLMConfig(PreTrainedConfig):
     max_source_length: int | None = None
     pair_table_size: int = 2**21
     can_refine: bool = False
+    scale_embedding: bool = True
+    encoder_locality: bool = True
+    edit_heads: bool = False
+    edit_thresholds: dict[str, float] | None = None
+    lexicon_bytes: int = 0
     source_lang: str | None = None
     target_lang: str | None = None
     eos_token_id: int | None = 0
@@ -75,11 +82,7 @@ class CMLMConfig(PreTrainedConfig):
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise ValueError(
-                f"This checkpoint has format {self.format_version} and this hf-nat reads up to {FORMAT_VERSION}. "
-                "Upgrade hf-nat"
-            )
+        self.format_version = current_format(self.format_version)
         if self.pad_token_id == -1:
             self.pad_token_id = self.vocab_size - 1
         super().__post_init__(**kwargs)

@@ -14,12 +14,12 @@ from transformers.utils import ModelOutput, logging
 from .configuration_cmlm import CMLMConfig
 from .decoding import SETTING_NAMES, DecodingSettings, search
 from .deduplication import classify_tokens
+from .edit_heads import IGNORE, EditHeads, SelfCorrecting, init_edit_heads
 from .locality import HIDDEN, cross_attention_bias, diagonal_distance, padding_bias, positions_of, self_attention_bias
 from .token_pairs import record_pairs
 
 logger = logging.get_logger(__name__)
 
-IGNORE = -100
 LENGTH_LOSS_WEIGHT = 0.1
 _FULLY_MASKED_SHARE = 0.3
 
@@ -31,6 +31,7 @@ class CMLMOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None
     length_logits: Tensor | None = None
+    encoder_last_hidden_state: Tensor | None = None
 
 
 def _sinusoids(config: CMLMConfig) -> Tensor:
@@ -57,7 +58,7 @@ class LengthPredictor(nn.Module):
         return -3 * torch.log1p(((lengths - centre) / spread - offset / 3**0.5).square())
 
 
-class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
+class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMixin):
     """Marian's layers with a bidirectional decoder, a length predictor and one embedding matrix.
 
     The target has no end-of-sentence token, since its length is chosen first. One in `labels` is ignored.
@@ -86,6 +87,8 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
         self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=False)
         self.register_buffer("token_kinds", torch.zeros(config.vocab_size, dtype=torch.uint8))
         self.register_buffer("token_pairs", torch.zeros(config.pair_table_size, dtype=torch.uint8))
+        if config.edit_heads:
+            self.edit_heads = EditHeads(config)
         self.gradient_checkpointing = False
         self.post_init()
 
@@ -99,7 +102,7 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
             init.copy_(self.sinusoids, _sinusoids(self.config))
             init.zeros_(self.token_kinds)
             init.zeros_(self.token_pairs)
-        else:
+        elif not init_edit_heads(module):
             super()._init_weights(module)
 
     def learn_token_kinds(self, tokenizer: PreTrainedTokenizerBase) -> None:
@@ -114,11 +117,18 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
 
     def encode(self, input_ids: Tensor, real: Tensor, length_offset: float = 0.0) -> tuple[Tensor, Tensor]:
         """The source's states [batch, source, width] and the length logits. `real` is false on padding."""
+        memory = self.source_states(input_ids, real)
+        return memory, self.length_predictor(memory, real, length_offset)
+
+    def source_states(self, input_ids: Tensor, real: Tensor) -> Tensor:
         hidden = functional.dropout(self._embed(input_ids, real), self.config.dropout, self.training)
-        bias = self_attention_bias(real, self.config.encoder_attention_heads).to(hidden.dtype)
+        if self.config.encoder_locality:
+            bias = self_attention_bias(real, self.config.encoder_attention_heads).to(hidden.dtype)
+        else:
+            bias = padding_bias(real)[:, None].to(hidden.dtype)
         for layer in self.encoder_layers:
             hidden = layer(hidden, bias)
-        return hidden, self.length_predictor(hidden, real, length_offset)
+        return hidden
 
     def decode(self, tokens: Tensor, real: Tensor, memory: Tensor, source_real: Tensor) -> Tensor:
         """The states [batch, target, width] of a target that is masked in whole or in part."""
@@ -145,7 +155,7 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
 
     def _embed(self, tokens: Tensor, real: Tensor) -> Tensor:
         positions = functional.embedding(positions_of(real), self.sinusoids).to(self.shared.weight.dtype)
-        return self.shared(tokens) * self.config.d_model**0.5 + positions
+        return self.shared(tokens) * (self.config.d_model**0.5 if self.config.scale_embedding else 1) + positions
 
     def mask_target(self, labels: Tensor, fully: bool = False) -> dict[str, Tensor]:
         """The `decoder_input_ids`, `decoder_attention_mask` and `labels` for one training step.
@@ -196,16 +206,20 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
         decoder_input_ids: Tensor | None = None,
         decoder_attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
+        deletions: Tensor | None = None,
+        insertions: Tensor | None = None,
         **kwargs: Any,
     ) -> CMLMOutput:
         """With `labels` alone, the model masks the target itself: at random in training, and fully in evaluation.
 
-        `.loss` is the mean cross-entropy of the labels, plus a tenth of that of the lengths.
+        `.loss` is the mean cross-entropy of the labels, plus a tenth of that of the lengths. With `deletions` and
+        `insertions` it includes the edit heads' loss.
         """
         if decoder_input_ids is None:
             if labels is None:
                 raise ValueError("Pass labels or decoder_input_ids. To translate, call generate")
-            return self.forward(input_ids, attention_mask, **self.mask_target(labels, fully=not self.training))
+            target = self.mask_target(labels, fully=not self.training)
+            return self.forward(input_ids, attention_mask, **target, deletions=deletions, insertions=insertions)
         source_real = self._real_tokens(input_ids, attention_mask, "source")
         real = self._real_tokens(decoder_input_ids, decoder_attention_mask, "target")
         memory, length_logits = self.encode(input_ids, source_real)
@@ -215,7 +229,9 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
             tokens = functional.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="sum")
             lengths = self.length_loss(length_logits, real)
             loss = tokens / (labels != IGNORE).sum().clamp(min=1) + LENGTH_LOSS_WEIGHT * lengths / len(labels)
-        return CMLMOutput(loss=loss, logits=logits, length_logits=length_logits)
+            if deletions is not None and insertions is not None:
+                loss = loss + self.mean_edit_loss(input_ids, memory, deletions, insertions)
+        return CMLMOutput(loss=loss, logits=logits, length_logits=length_logits, encoder_last_hidden_state=memory)
 
     def decoding_settings(self, generation_config: GenerationConfig | None = None, **changes: Any) -> DecodingSettings:
         """The checkpoint's settings, overridden by `generation_config` and then by `changes`."""
@@ -240,17 +256,21 @@ class CMLMForConditionalGeneration(PreTrainedModel, GenerationMixin):
         input_ids: Tensor,
         attention_mask: Tensor | None = None,
         generation_config: GenerationConfig | None = None,
+        edit: bool = False,
         **kwargs: Any,
     ) -> Tensor:
         """Translate a batch into token ids [batch, length], padded on the right.
 
         Keywords override the fields of `DecodingSettings`. Those meant for word-by-word decoders, such as `num_beams`
-        and `max_length`, are ignored.
+        and `max_length`, are ignored. With `edit`, the edit heads repair the source first.
         """
-        known = {*SETTING_NAMES, *vars(GenerationConfig()), "labels", "synced_gpus"}
+        known = {*SETTING_NAMES, *vars(GenerationConfig()), "labels", "deletions", "insertions", "synced_gpus"}
         if unknown := sorted(set(kwargs) - known):
             raise ValueError(f"generate does not take {', '.join(unknown)}. It takes {', '.join(SETTING_NAMES)}")
         source_real = self._real_tokens(input_ids, attention_mask, "source")
+        if edit:
+            input_ids = self.edit(input_ids, source_real)
+            source_real = input_ids != self.config.pad_token_id
         tokens = search(self, input_ids, source_real, self.decoding_settings(generation_config, **kwargs))
         dropped = tokens == self.config.pad_token_id
         return tokens.gather(1, dropped.byte().argsort(dim=1, stable=True))[:, : int((~dropped).sum(1).max())]

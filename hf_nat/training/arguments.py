@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import torch
 from transformers import Seq2SeqTrainingArguments
 
+from ..data.noisy_pairs import DEFAULT_CLEAN_SHARE
 from ..losses.ngram_oaxe import DEFAULT_MARGIN
 from .objectives import OBJECTIVES
 from .precision import computes_in_bf16
@@ -28,6 +29,16 @@ class NATTrainingArguments(Seq2SeqTrainingArguments):
         default=None,
         metadata={"help": "Hold the learning rate, then let it fall linearly over this last share of the updates."},
     )
+    noise: str | None = field(
+        default=None,
+        metadata={"help": "A noise profile, a YAML file or none. By default, mixed if the model has edit heads."},
+    )
+    clean_share: float = field(default=DEFAULT_CLEAN_SHARE, metadata={"help": "The share of sources left clean."})
+    calibrate: bool = field(default=True, metadata={"help": "Calibrate the edit heads when training ends."})
+    keep_best: int = field(
+        default=0,
+        metadata={"help": "Keep this many checkpoints by validation BLEU, and end on their average if it is no worse."},
+    )
     bf16: bool | None = field(default=None, metadata={"help": "By default, on where the hardware computes in bf16."})
     label_smoothing_factor: float = 0.1
     learning_rate: float = 1e-3
@@ -37,12 +48,17 @@ class NATTrainingArguments(Seq2SeqTrainingArguments):
     predict_with_generate: bool = True
     disable_tqdm: bool | None = False
     ddp_find_unused_parameters: bool | None = False
+    ddp_broadcast_buffers: bool | None = False
 
     def __post_init__(self) -> None:
         if self.objective not in OBJECTIVES:
             raise ValueError(f"Unknown objective {self.objective!r}. The objectives are {', '.join(OBJECTIVES)}")
         if self.max_tokens < 1:
             raise ValueError(f"max_tokens must be at least 1, got {self.max_tokens}")
+        if not 0 <= self.clean_share <= 1:
+            raise ValueError(f"clean_share must be from 0 to 1, got {self.clean_share}")
+        if self.keep_best < 0 or self.keep_best and (self.eval_strategy == "no" or not self.predict_with_generate):
+            raise ValueError("keep_best must be at least 0, and needs an eval_strategy and predict_with_generate")
         self.use_cpu: bool = self.use_cpu or not torch.accelerator.is_available()
         self.dataloader_pin_memory: bool = self.dataloader_pin_memory and not self.use_cpu
         if self.bf16 is None:

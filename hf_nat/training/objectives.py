@@ -10,11 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..data.noisy_pairs import EDIT_COLUMNS
 from ..losses.ngram_oaxe import IGNORE, matched_costs, ngram_token_count
-from ..losses.projection import BANNED, Projection
+from ..losses.projection import Projection
 from ..models.modeling_cmlm import LENGTH_LOSS_WEIGHT
-
-Batch = dict[str, Tensor]
+from .source_objectives import Batch, Edits, Reconstruction
 
 
 @dataclass
@@ -34,33 +34,18 @@ class Objective:
     def counts(self, batch: Batch) -> dict[str, Tensor]:
         return {"token": (batch["labels"] != IGNORE).sum()}
 
-    def sums(self, wrapped: nn.Module, batch: Batch) -> dict[str, Tensor]:
-        """`wrapped` is the model as the trainer runs it, with mixed precision and gradient synchronisation."""
-        hidden, _ = self._run(wrapped, batch, use_cache=False)
+    def sums(self, batch: Batch, hidden: Tensor, outputs: Any) -> dict[str, Tensor]:
+        """`hidden` and `outputs` are from `run_to_output_layer`."""
         return {"token": self._token_loss(hidden, batch["labels"])}
 
     def _token_loss(self, hidden: Tensor, labels: Tensor) -> Tensor:
         scored = labels != IGNORE
         return self._projection().cross_entropy(hidden[scored], labels[scored], self.args.label_smoothing_factor)
 
-    def _run(self, wrapped: nn.Module, batch: Batch, **kwargs: Any) -> tuple[Tensor, Any]:
-        """Run the model up to its output layer, which is handed no positions. Returns the states and the outputs."""
-        states = []
-
-        def intercept(_: nn.Module, inputs: tuple[Tensor]) -> tuple[Tensor]:
-            states.append(inputs[0])
-            return (inputs[0][:, :0],)
-
-        with self.model.get_output_embeddings().register_forward_pre_hook(intercept):
-            outputs = wrapped(**{name: value for name, value in batch.items() if name != "labels"}, **kwargs)
-        return states[0], outputs
-
     def _projection(self) -> Projection:
-        weight = self.model.get_output_embeddings().weight
-        bias = getattr(self.model, "final_logits_bias", weight.new_zeros(len(weight))).flatten().clone()
         # Marian starts decoding from the padding row, and CTranslate2 assumes that it is still zero.
-        bias[self.model.config.pad_token_id] = BANNED
-        return Projection(weight, bias)
+        bias = getattr(self.model, "final_logits_bias", None)
+        return Projection.without(self.model.config.pad_token_id, self.model.get_output_embeddings().weight, bias)
 
 
 class MaskedCrossEntropy(Objective):
@@ -74,8 +59,7 @@ class MaskedCrossEntropy(Objective):
     def counts(self, batch: Batch) -> dict[str, Tensor]:
         return super().counts(batch) | {"length": batch["decoder_attention_mask"].any(1).sum()}
 
-    def sums(self, wrapped: nn.Module, batch: Batch) -> dict[str, Tensor]:
-        hidden, outputs = self._run(wrapped, batch)
+    def sums(self, batch: Batch, hidden: Tensor, outputs: Any) -> dict[str, Tensor]:
         length = self.model.length_loss(outputs["length_logits"], batch["decoder_attention_mask"])
         return {"token": self._token_loss(hidden, batch["labels"]), "length": LENGTH_LOSS_WEIGHT * length}
 
@@ -107,9 +91,31 @@ OBJECTIVES = {
 }
 
 
-def choose_objective(model: Any, args: Any) -> Objective:
-    if hasattr(model, "mask_target"):
-        return OBJECTIVES[args.objective](model, args)
-    if args.objective != "cross_entropy":
+def choose_objectives(model: Any, args: Any) -> list[Any]:
+    """The translation's objective, and one for each thing that the model carries on its encoder."""
+    one_pass = hasattr(model, "mask_target")
+    if not one_pass and args.objective != "cross_entropy":
         raise ValueError(f"The objective {args.objective} needs a CMLM, not a {type(model).__name__}")
-    return Objective(model, args)
+    if hasattr(model.get_output_embeddings(), "base_layer"):
+        raise ValueError("NATTrainer cannot train an adapter on lm_head. Leave it out of target_modules")
+    carried = [
+        kind for name, kind in (("edit_heads", Edits), ("reconstructor", Reconstruction)) if hasattr(model, name)
+    ]
+    return [kind(model, args) for kind in (OBJECTIVES[args.objective] if one_pass else Objective, *carried)]
+
+
+def run_to_output_layer(model: Any, wrapped: nn.Module, batch: Batch) -> tuple[Tensor, Any]:
+    """The decoder's states and the model's outputs. The output layer is handed no positions.
+
+    `wrapped` is `model` as the trainer runs it, with mixed precision and gradient synchronisation.
+    """
+    states = []
+
+    def intercept(_: nn.Module, inputs: tuple[Tensor]) -> tuple[Tensor]:
+        states.append(inputs[0])
+        return (inputs[0][:, :0],)
+
+    inputs = {name: value for name, value in batch.items() if name not in ("labels", *EDIT_COLUMNS)}
+    with model.get_output_embeddings().register_forward_pre_hook(intercept):
+        outputs = wrapped(**inputs, use_cache=False)
+    return states[0], outputs

@@ -1,43 +1,61 @@
 """`NATTrainer`."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from accelerate.utils import broadcast_object_list
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from transformers import DataCollatorForSeq2Seq, EvalPrediction, ProgressCallback, SchedulerType, Seq2SeqTrainer
+from transformers import DataCollatorForSeq2Seq, ProgressCallback, SchedulerType, Seq2SeqTrainer, TrainerCallback
 from transformers.models.marian.modeling_marian import MarianSinusoidalPositionalEmbedding
 
 from ..data.batching import TokenBudgetSampler, pair_lengths
+from ..data.noise import Noise
+from ..data.noisy_pairs import EDIT_COLUMNS, EditCollator, NoisyPairs
 from ..errors import InputError
-from ..evaluation import bleu
-from ..losses.ngram_oaxe import IGNORE
+from ..evaluation import bleu, translation_metrics
+from ..models.edit_heads import SelfCorrecting
 from .arguments import NATTrainingArguments
+from .averaging import BestCheckpoints, trained_weights
+from .calibration import calibrate_on_examples
+from .model_card import trainer_settings, write_card
 from .muon import MuonAdamW
-from .objectives import Batch, choose_objective
+from .objectives import Batch, choose_objectives, run_to_output_layer
 from .progress import ProgressBar
 
-_MODEL_INPUTS = ("input_ids", "attention_mask", "labels")
+_MODEL_INPUTS = ("input_ids", "attention_mask", "labels", *EDIT_COLUMNS)
 
 
 class NATTrainer(Seq2SeqTrainer):
-    """Trains a CMLM or a Marian model on examples with `input_ids` and `labels`.
+    """Trains a CMLM, a Secoco or a Marian model on examples with `input_ids` and `labels`.
 
     Given a tokenizer as `processing_class`, it pads batches and reports validation BLEU by itself.
+    `final_eval_dataset` is for the choices made once, at the end, if `eval_dataset` is a small part of it.
     """
 
-    def __init__(self, model: Any = None, args: NATTrainingArguments | None = None, *rest: Any, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        model: Any = None,
+        args: NATTrainingArguments | None = None,
+        *rest: Any,
+        final_eval_dataset: Any = None,
+        **kwargs: Any,
+    ) -> None:
         args = args or NATTrainingArguments()
         if not isinstance(args, NATTrainingArguments):
             raise TypeError(f"NATTrainer needs NATTrainingArguments, got {type(args).__name__}")
+        caches = getattr(getattr(model, "config", None), "use_cache", None)
         super().__init__(model, args, *rest, **kwargs)
+        if caches is not None:
+            self.model.config.use_cache = caches  # Trainer turns it off, and that would be saved
         if self.args.n_gpu > 1:
             raise InputError("To train on several GPUs use `accelerate launch`, or pick one with CUDA_VISIBLE_DEVICES")
-        choose_objective(self.model, args)  # refuse a mismatch now
+        choose_objectives(self.model, args)  # refuse a mismatch now
         # Both tell Trainer that `compute_loss` has already divided; which one it reads depends on its version.
         self.loss_is_scaled_for_ga = self.model_accepts_loss_kwargs = True
         for module in self.model.modules():
@@ -45,27 +63,58 @@ class NATTrainer(Seq2SeqTrainer):
                 module.requires_grad_(False)  # loading unfreezes them, but saving leaves them out
         self._loss_parts: dict[str, Tensor] = {}
         self._updates_in_parts = 0
+        self.final_eval_dataset = self.eval_dataset if final_eval_dataset is None else final_eval_dataset
+        self.final_weights = "last"  # or "best" or "average"
+        self._best = BestCheckpoints(args.output_dir)
+        if args.keep_best:
+            self.add_callback(self._best)
 
+        config, heads = self.model.config, hasattr(self.model, "edit_heads")
+        profile = args.noise or ("mixed" if heads else "none")
+        self._noise = None if profile == "none" else Noise.load(profile, getattr(config, "source_lang", None) or "en")
+        if (heads or self._noise) and self.processing_class is None:
+            raise ValueError("To train with noise or edit heads, pass the tokenizer as processing_class")
         if (tokenizer := self.processing_class) is not None:
             if not rest and kwargs.get("data_collator") is None:
                 self.data_collator = DataCollatorForSeq2Seq(tokenizer)
             if self.compute_metrics is None and args.predict_with_generate:  # type: ignore[has-type]
-                self.compute_metrics = self._validation_bleu
+                self.compute_metrics = translation_metrics(tokenizer, getattr(config, "target_lang", None))
             if hasattr(self.model, "learn_token_kinds"):
                 self.model.learn_token_kinds(tokenizer)
         if self.pop_callback(ProgressCallback):
             self.add_callback(ProgressBar)
 
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        """After the updates, this settles on the best weights and calibrates the edit heads."""
+        result = super().train(*args, **kwargs)
+        self._share_token_pairs()
+        if self.args.keep_best:
+            self._settle_on_best_weights()
+        if self.args.calibrate and isinstance(self.model, SelfCorrecting) and hasattr(self.model, "edit_heads"):
+            calibrate_on_examples(
+                self.model, self.processing_class, self._noise, self.train_dataset, self.final_eval_dataset
+            )
+        return result
+
     def get_train_dataloader(self) -> DataLoader:
         if self.train_dataset is None or not hasattr(self.train_dataset, "__len__") or not len(self.train_dataset):
             raise ValueError("NATTrainer needs a train_dataset that has a length and is not empty")
-        seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
+        args, examples = self.args, self.train_dataset
+        seed = args.seed if args.data_seed is None else args.data_seed
+        collator = self._get_collator_with_removed_columns(self.data_collator, description="Training")
+        if noisy := bool(self._noise) or hasattr(self.model, "edit_heads"):
+            limit, heads = self.model.config.max_position_embeddings, hasattr(self.model, "edit_heads")
+            examples = NoisyPairs(examples, self.processing_class, self._noise, args.clean_share, seed, limit, heads)
+            collator = EditCollator(collator, EDIT_COLUMNS)
+        sampler = TokenBudgetSampler(pair_lengths(self.train_dataset), args.max_tokens, seed, args.world_size, noisy)
+        self.pop_callback(_SetEpoch)
+        self.add_callback(_SetEpoch(sampler))
         loader = DataLoader(
-            self.train_dataset,
-            batch_sampler=TokenBudgetSampler(pair_lengths(self.train_dataset), self.args.max_tokens, seed),
-            collate_fn=self._get_collator_with_removed_columns(self.data_collator, description="Training"),
-            num_workers=self.args.dataloader_num_workers,
-            pin_memory=self.args.dataloader_pin_memory,
+            examples,
+            batch_sampler=sampler,
+            collate_fn=collator,
+            num_workers=args.dataloader_num_workers,
+            pin_memory=args.dataloader_pin_memory,
             generator=torch.Generator(),  # or each new epoch would draw from the generator that a resume restores
         )
         return self.accelerator.prepare(loader)
@@ -91,17 +140,16 @@ class NATTrainer(Seq2SeqTrainer):
     ) -> tuple[list[Batch], dict[str, Tensor] | None]:
         """The batches of one update, and the items that each loss runs over in all of them, on all processes."""
         self.model.train()
-        objective = choose_objective(self.model, self.args)
         batches = []
         for index, batch in enumerate(islice(epoch_iterator, num_batches)):
             # Masks are drawn before a resumed run gets its random state back, so they have a seed of their own.
-            place = [self.args.seed, self.args.process_index, self.state.global_step, index]
+            place = [self.args.seed, self.state.global_step, index * self.args.world_size + self.args.process_index]
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
-                batches.append(objective.prepare(_model_inputs(batch)))
+                batches.append(self._prepare_batch(batch))
         totals: Counter[str] = Counter()
         for batch in batches:
-            totals.update(objective.counts(batch))
+            totals.update(self._counts(batch))
         self._updates_in_parts += 1
         return batches, {name: self.accelerator.reduce(torch.as_tensor(n).to(device)) for name, n in totals.items()}
 
@@ -113,20 +161,22 @@ class NATTrainer(Seq2SeqTrainer):
         num_items_in_batch: dict[str, Tensor] | None = None,
     ) -> Any:
         """This batch's share of its update's loss or, outside the training loop, its own mean loss."""
-        objective = choose_objective(self.model, self.args)
-        batch = inputs if num_items_in_batch else objective.prepare(_model_inputs(inputs))
-        counts = num_items_in_batch or objective.counts(batch)
+        batch = inputs if num_items_in_batch else self._prepare_batch(inputs)
+        counts = num_items_in_batch or self._counts(batch)
         # Gradients are averaged over processes, though the counts already cover them all.
         scale = self.accelerator.num_processes if num_items_in_batch else 1
+        sums: dict[str, Tensor] = {}
         with self.accelerator.autocast():
-            sums = objective.sums(model, batch)
+            states = run_to_output_layer(self.model, model, batch)
+            for objective in choose_objectives(self.model, self.args):
+                sums |= objective.sums(batch, *states)
         parts = {name: total * scale / counts[name].clamp(min=1) for name, total in sums.items()}
         loss = torch.stack(list(parts.values())).sum()
         if num_items_in_batch:
             for name, part in parts.items():
                 self._loss_parts[name] = self._loss_parts.get(name, 0) + part.detach()
         if return_outputs:
-            return loss, model(**batch)
+            return loss, model(**{name: value for name, value in batch.items() if name != "clean_input_ids"})
         return loss
 
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
@@ -143,9 +193,11 @@ class NATTrainer(Seq2SeqTrainer):
 
     def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
         due = self.control.should_log or self.control.should_save or self.control.should_training_stop
-        if due and not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+        due = due or self.control.should_evaluate
+        losses = (self.accelerator.reduce(part) for part in self._loss_parts.values())
+        if due and not all(tensor.isfinite().all() for tensor in (*losses, *self.model.parameters())):
             raise InputError(
-                f"Training diverged: by update {self.state.global_step} the weights are no longer finite. "
+                f"Training diverged: by update {self.state.global_step} the loss or the weights are not finite. "
                 "Earlier checkpoints are kept. Lower the learning rate"
             )
         super()._maybe_log_save_evaluate(*args, **kwargs)
@@ -163,16 +215,70 @@ class NATTrainer(Seq2SeqTrainer):
             if prediction_loss_only:
                 return loss, None, None
             settings = {k: v for k, v in (gen_kwargs or getattr(self, "_gen_kwargs", {})).items() if v is not None}
-            tokens = self.model.generate(inputs["input_ids"], attention_mask=inputs.get("attention_mask"), **settings)
+            tokens = self.model.generate(
+                input_ids=inputs["input_ids"], attention_mask=inputs.get("attention_mask"), **settings
+            )
         return loss, tokens, labels
 
-    def _validation_bleu(self, prediction: EvalPrediction) -> dict[str, float]:
-        tokenizer = self.processing_class
-        hypotheses, references = (
-            tokenizer.batch_decode(np.where(ids == IGNORE, tokenizer.pad_token_id, ids), skip_special_tokens=True)
-            for ids in (prediction.predictions, prediction.label_ids)
-        )
-        return {"bleu": bleu(hypotheses, references, getattr(self.model.config, "target_lang", None)).score}
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        self._share_token_pairs()
+        self.gather_function = self.accelerator.gather_for_metrics  # the parent's keeps the last batch's fillers
+        return super().evaluation_loop(*args, **kwargs)
+
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        self._share_token_pairs()
+        super()._save_checkpoint(*args, **kwargs)
+        self.accelerator.wait_for_everyone()  # a checkpoint is whole only with every process's random state
+
+    def create_model_card(
+        self, license: str | None = None, dataset: Any = None, data_terms: str | None = None, **kwargs: Any
+    ) -> None:
+        if self.is_world_process_zero():
+            config, data = self.model.config, [dataset] if isinstance(dataset, str) else dataset or []
+            blank = bleu([""], [""], getattr(config, "target_lang", None))  # for its signature
+            found = [logs["eval_bleu"] for logs in self.state.log_history if "eval_bleu" in logs]
+            scores = {"BLEU": blank._replace(score=found[-1])} if found else {}
+            write_card(
+                Path(self.args.output_dir), config, trainer_settings(self.args), scores, data, license, data_terms
+            )
+
+    def _share_token_pairs(self) -> None:
+        """Each process has noted the pairs of its own batches."""
+        if self.args.world_size > 1 and hasattr(self.model, "token_pairs"):
+            torch.distributed.all_reduce(self.model.token_pairs, torch.distributed.ReduceOp.MAX)
+
+    def _settle_on_best_weights(self) -> None:
+        """End on the average of the kept checkpoints, unless the best of them or the last weights score higher."""
+        kept = self._best.candidates() if self.args.process_index == 0 else None
+        candidates = broadcast_object_list([kept])[0] | {"last": trained_weights(self.model)}
+
+        def score(name: str) -> float:
+            self.model.load_state_dict(candidates[name], strict=False)
+            return self.predict(self.final_eval_dataset, metric_key_prefix=name).metrics[f"{name}_bleu"]
+
+        scores = {name: score(name) for name in candidates}
+        self.final_weights = max(scores, key=scores.__getitem__)
+        self.model.load_state_dict(candidates[self.final_weights], strict=False)
+        self.log({f"{name}_bleu": value for name, value in scores.items()} | {"eval_bleu": max(scores.values())})
+
+    def _prepare_batch(self, batch: Batch) -> Batch:
+        batch = _model_inputs(batch)
+        for objective in choose_objectives(self.model, self.args):
+            batch = objective.prepare(batch)
+        return batch
+
+    def _counts(self, batch: Batch) -> dict[str, Tensor]:
+        return dict(ChainMap(*(objective.counts(batch) for objective in choose_objectives(self.model, self.args))))
+
+
+class _SetEpoch(TrainerCallback):
+    """In several processes, a resumed Trainer does not always reach the sampler through its wrappers."""
+
+    def __init__(self, sampler: TokenBudgetSampler) -> None:
+        self._sampler = sampler
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._sampler.set_epoch(int(state.epoch or 0))
 
 
 def _model_inputs(batch: Batch) -> Batch:

@@ -1,40 +1,40 @@
-"""Translation on ONNX Runtime, in int8."""
+"""Exported graphs on ONNX Runtime."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
-from .checkpoint import Checkpoint
-from .export_cache import cached_graph
+from ..errors import InputError
+from .batches import in_batches, usable_cores
 
 _WIDE = 512  # from this width, one batch is worth spreading over the cores
+_BATCH_TOKENS = 256
 
 
 class OnnxRuntime:
     """Runs one batch on each core, which is faster than running each batch on all of them."""
 
-    batch_tokens = 256
-
-    def __init__(self, checkpoint: Checkpoint, decoding: Mapping[str, Any], threads: int | None) -> None:
-        graph = cached_graph(checkpoint, decoding)
-        self._threads = threads or usable_cores()
+    def __init__(self, graph: bytes, config: Mapping[str, Any], threads: int | None) -> None:
+        self._threads, self._pad = threads or usable_cores(), config["pad_token_id"]
         self._worker = self._lone = _session(graph, 1)
-        if self._threads > 1 and checkpoint.config["d_model"] >= _WIDE:
+        if self._threads > 1 and config["d_model"] >= _WIDE:
             self._lone = _session(graph, self._threads)
 
-    def run(self, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def run(self, rows: list[list[int]]) -> list[list[int]]:
+        return [tokens.tolist() for (tokens,) in self.outputs(rows)]
+
+    def outputs(self, rows: list[list[int]]) -> list[tuple[np.ndarray, ...]]:
+        """Each row's part of each of the graph's outputs."""
+        return in_batches(rows, self._pad, _BATCH_TOKENS, self._run_batches)
+
+    def _run_batches(self, batches: list[np.ndarray]) -> list[Iterable[Any]]:
         if len(batches) <= 1:
             return [_run(self._lone, batch) for batch in batches]
         with ThreadPoolExecutor(self._threads) as pool:
             return list(pool.map(lambda batch: _run(self._worker, batch), batches))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
@@ -42,8 +42,11 @@ def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # shapes differ from call to call
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # the library's errors share no other base
+        raise InputError(f"Cannot load the exported model.onnx: {error}") from None
 
 
-def _run(session: onnxruntime.InferenceSession, batch: np.ndarray) -> np.ndarray:
-    return session.run(None, {"input_ids": batch})[0]
+def _run(session: onnxruntime.InferenceSession, batch: np.ndarray) -> Iterable[Any]:
+    return zip(*session.run(None, {"input_ids": batch}), strict=True)

@@ -3,25 +3,86 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from sentencex import segment
 
+from ..data.vocabulary import LANGUAGE_TAG, Vocabulary
+from ..data.words import is_unspaced
+
 _LETTER = re.compile(r"[^\W\d_]")
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")  # Chinese and Japanese, with their punctuation
+_LINE = re.compile(r"[^\n\ufeff]+")
 # What a model can spell with byte tokens but text must not hold: broken sequences and control characters.
 _DEBRIS = re.compile("[\ufffd\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _CLAUSE_ENDS = ",;:.!?)–—，；：、。"
+_SHORTEST_PIECE = 8  # tokens; always room for the bytes of one character
+
+
+class Piece(NamedTuple):
+    """Part of a text, exactly as it stands there. It is `whole` unless it was cut from a long sentence."""
+
+    start: int
+    text: str
+    ids: list[int]
+    whole: bool
+
+
+class Splitter:
+    """Cuts text to fit one model. Every piece of a line that starts with a tag such as `>>deu<<` gets that tag."""
+
+    def __init__(self, vocabulary: Vocabulary, config: Mapping[str, Any]) -> None:
+        self.vocabulary = vocabulary
+        self._language = re.split("[-_]", config.get("source_lang") or "en")[0].lower()
+        self._tags = {token for token in vocabulary.source_tokens if token.startswith(">>")}
+        # Half of the positions leaves room for a translation that is longer than its source.
+        room = config["max_position_embeddings"] // 2
+        self._limit = max(_SHORTEST_PIECE, min(config.get("max_source_length") or room, room))
+
+    def sentences(self, line: str) -> list[tuple[str, str]]:
+        """The tag and the text of each sentence, with every run of white space made one space."""
+        tag, rest = self._split_tag(unicodedata.normalize("NFC", " ".join(line.split())))
+        return [(tag, sentence) for sentence in self._segment(rest)]
+
+    def pieces(self, sentences: Sequence[tuple[str, str]]) -> list[list[tuple[str, list[int]]]]:
+        """The pieces of each sentence with their ids, or with no ids if they have no words."""
+        rows = self.vocabulary.encode([tag + text for tag, text in sentences]) if sentences else []
+        return [self._fit(*sentence, ids) for sentence, ids in zip(sentences, rows, strict=True)]
+
+    def locate(self, text: str) -> list[Piece]:
+        """The pieces that have words, for editing in place. A piece's text includes its tag."""
+        found = []
+        for line in _LINE.finditer(text):
+            tag, rest = self._split_tag(line[0])
+            done = line.end() - len(rest)
+            for group in self.pieces([(tag, sentence) for sentence in self._segment(rest)]):
+                for piece, ids in group:
+                    if (start := text.find(piece, done, line.end())) >= 0:
+                        done = start + len(piece)
+                        found += [Piece(start - len(tag), tag + piece, ids, len(group) == 1)] * bool(ids)
+        return found
+
+    def _split_tag(self, line: str) -> tuple[str, str]:
+        match = self._tags and LANGUAGE_TAG.match(line)
+        return (f"{match[1]} ", line[match.end() :]) if match and match[1] in self._tags else ("", line)
+
+    def _segment(self, text: str) -> list[str]:
+        return [stripped for sentence in segment(self._language, text) if (stripped := sentence.strip())]
+
+    def _fit(self, tag: str, text: str, ids: list[int]) -> list[tuple[str, list[int]]]:
+        if not has_words(text):
+            return [(text, [])]
+        if len(ids) <= self._limit:
+            return [(text, ids)]
+        # Alone, a piece gains an end of sentence and perhaps a leading space, or its first word splits differently.
+        texts = split_long(text, self.vocabulary.locate(text)[1][:-1], self._limit - 2 - bool(tag))
+        if texts == [text]:  # one character that the tokenizer expands
+            return [(text, ids)]
+        return [piece for group in self.pieces([(tag, piece) for piece in texts]) for piece in group]
 
 
 def has_words(text: str) -> bool:
     return _LETTER.search(text) is not None
-
-
-def split_sentences(line: str, language: str) -> list[str]:
-    """The sentences of a line, with every run of white space made one space."""
-    text = unicodedata.normalize("NFC", " ".join(line.split()))
-    return [stripped for sentence in segment(language, text) if (stripped := sentence.strip())]
 
 
 def split_long(sentence: str, starts: Sequence[int], limit: int) -> list[str]:
@@ -35,7 +96,7 @@ def split_long(sentence: str, starts: Sequence[int], limit: int) -> list[str]:
         if start == starts[token - 1]:  # among the bytes of one character
             return 0
         after_clause = sentence[start - 1] in _CLAUSE_ENDS
-        if sentence[start] == " " or _UNSPACED.match(sentence[start - 1]):
+        if sentence[start] == " " or is_unspaced(sentence[start - 1]):
             return 3 if after_clause else 2
         return 1
 
@@ -56,4 +117,4 @@ def tidy(translation: str) -> str:
 
 def join(pieces: Sequence[str]) -> str:
     """Put a space between pieces, except after Chinese or Japanese."""
-    return "".join(piece if _UNSPACED.match(piece[-1]) else piece + " " for piece in pieces if piece).rstrip(" ")
+    return "".join(piece if is_unspaced(piece[-1]) else piece + " " for piece in pieces if piece).rstrip(" ")

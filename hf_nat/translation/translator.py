@@ -1,55 +1,47 @@
 """`Translator`, the one place that knows about text."""
 
+import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
-from tokenizers import Encoding, Tokenizer
-
-from ..data.batching import cut_batches, pad
 from ..data.lines import MAX_LINE_BYTES
 from ..errors import InputError
 from .checkpoint import Checkpoint
-from .splitting import has_words, join, split_long, split_sentences, tidy
+from .correction import Correction, Corrector
+from .lexicon import Lexicon
+from .runtimes import Runtime, choose_runtime, open_proposer, open_runtime
+from .splitting import Splitter, has_words, join, tidy
 
-RUNTIMES = ("auto", "onnx", "torch")
+logger = logging.getLogger(__name__)
+
+MODES = ("end-to-end", "edit", "correct")
 _BLOCK_LINES = 4096  # sorted by length together
-_SHORTEST_PIECE = 8  # tokens; always room for the bytes of one character
 _LINE_BREAK = re.compile(r"(\r?\n)")
 
 
-class Runtime(Protocol):
-    """Ids in, ids out."""
-
-    batch_tokens: int
-
-    def run(self, batches: Sequence[np.ndarray]) -> Iterable[np.ndarray]:
-        """Translate each padded batch [sentences, length]. A result may have padding anywhere."""
-
-
 class Translator:
-    """Translates text, one result for each input and in the same order."""
+    """Translates or repairs text, one result for each input and in the same order."""
 
-    def __init__(self, runtime: Runtime, tokenizer: Tokenizer, config: Mapping[str, Any]) -> None:
-        self.runtime = runtime
-        self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
-        self._tokenizer.encode_special_tokens = True  # a literal </s> is text
-        self._pad = config["pad_token_id"]
-        self._language = re.split("[-_]", config.get("source_lang") or "en")[0].lower()
-        # Half of the positions leaves room for a translation that is longer than its source.
-        room = config["max_position_embeddings"] // 2
-        self._limit = max(_SHORTEST_PIECE, min(config.get("max_source_length") or room, room))
+    def __init__(
+        self,
+        runtime: Runtime | None,
+        splitter: Splitter,
+        corrector: Callable[[], Corrector] | None = None,
+        edit: bool = False,
+    ) -> None:
+        """`corrector` is called when text is to be repaired, since loading the heads takes time."""
+        self.runtime, self._splitter, self._corrector, self._edit = runtime, splitter, corrector, edit
 
     @classmethod
     def from_pretrained(
         cls,
         name: str | Path,
         *,
+        mode: str = "end-to-end",
         runtime: str = "auto",
         device: str | None = None,
         threads: int | None = None,
@@ -58,31 +50,33 @@ class Translator:
         """Load a model from a folder or the Hub.
 
         Args:
-            runtime: "onnx" is int8 on ONNX Runtime, for a CMLM on a CPU, and is what "auto" picks for that.
-                "torch" is fp32 on PyTorch.
+            mode: "edit" translates the source as `correct` repairs it. "correct" loads only the edit heads.
+            runtime: On a CPU, "auto" picks "onnx" (int8) for a CMLM, and "ctranslate2", if it is installed, for the
+                others. "torch" is fp32 on PyTorch.
             device: A PyTorch device such as "cuda". The default is the CPU.
-            threads: The cores that the int8 runtime may use. The default is all.
+            threads: The cores that ONNX Runtime and CTranslate2 may use. The default is all.
             decoding: Overrides of the checkpoint's decoding settings, as for the model's `generate`.
         """
-        if runtime not in RUNTIMES:
-            raise InputError(f"Unknown runtime {runtime!r}. The runtimes are {', '.join(RUNTIMES)}")
+        if mode not in MODES:
+            raise InputError(f"Unknown mode {mode!r}. The modes are {', '.join(MODES)}")
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, got {threads}")
         checkpoint = Checkpoint.find(name)
-        tokenizer = checkpoint.tokenizer()
-        fits_onnx = checkpoint.config["model_type"] == "cmlm" and device in (None, "cpu")
-        if runtime == "onnx" and not fits_onnx:
-            raise InputError("The onnx runtime is for a CMLM on a CPU. Use the torch runtime")
-        engine: Runtime
-        if fits_onnx and runtime != "torch":
-            from .onnx_runtime import OnnxRuntime
+        splitter = Splitter(checkpoint.vocabulary(), checkpoint.config)
+        chosen = choose_runtime(checkpoint, runtime, device, decoding)
 
-            engine = OnnxRuntime(checkpoint, decoding, threads)
-        else:
-            from .torch_runtime import TorchRuntime, load_model
+        @cache
+        def corrector() -> Corrector:
+            return open_corrector(checkpoint, splitter, runtime == "torch", device, threads)
 
-            engine = TorchRuntime(load_model(checkpoint, device), decoding)
-        return cls(engine, tokenizer, checkpoint.config)
+        if mode != "end-to-end":
+            corrector()
+        engine = (
+            None
+            if mode == "correct"
+            else open_runtime(chosen, checkpoint, splitter.vocabulary, device, threads, decoding)
+        )
+        return cls(engine, splitter, corrector, mode == "edit")
 
     def translate(self, texts: Iterable[str]) -> list[str]:
         """Translate each text. Lines without words come back as they are, and a text keeps its own line breaks."""
@@ -90,16 +84,28 @@ class Translator:
 
     def stream(self, texts: Iterable[str]) -> Iterator[str]:
         """Like `translate`, but lazy: memory stays flat however many texts there are."""
-        if isinstance(texts, str):
-            raise TypeError("Pass a list of texts, such as [text], not one string")
-        numbered = enumerate(texts)
-        while block := [_LINE_BREAK.split(_checked(text, index)) for index, text in islice(numbered, _BLOCK_LINES)]:
+        for block in _blocks(texts):
             # A line break has no words, so it passes through like a blank line.
-            translations = iter(self._translate_lines([line for lines in block for line in lines]))
-            yield from ("".join(islice(translations, len(lines))) for lines in block)
+            split = [
+                _LINE_BREAK.split(text.removeprefix("\ufeff"))
+                for text in (self.correct(block) if self._edit else block)
+            ]
+            translations = iter(self._translate_lines([line for lines in split for line in lines]))
+            yield from ("".join(islice(translations, len(lines))) for lines in split)
+
+    def correct(self, texts: Iterable[str]) -> list[str]:
+        """Repair each text, in the source language. What is not edited comes back exactly as it was."""
+        return [correction.text for correction in self.explain(texts)]
+
+    def explain(self, texts: Iterable[str]) -> list[Correction]:
+        """Like `correct`, with each round's deletions and insertions."""
+        if self._corrector is None:
+            raise InputError("This translator has no edit heads")
+        corrector = self._corrector()
+        return [correction for block in _blocks(texts) for correction in corrector.correct(block)]
 
     def _translate_lines(self, lines: list[str]) -> list[str]:
-        sentences = [split_sentences(line, self._language) if has_words(line) else [] for line in lines]
+        sentences = [self._splitter.sentences(line) if has_words(line) else [] for line in lines]
         distinct = list(dict.fromkeys(sentence for group in sentences for sentence in group))
         translated = dict(zip(distinct, self._translate_sentences(distinct), strict=True))
         return [
@@ -107,35 +113,37 @@ class Translator:
             for line, group in zip(lines, sentences, strict=True)
         ]
 
-    def _translate_sentences(self, sentences: list[str]) -> list[str]:
-        groups = [self._pieces(*encoded) for encoded in zip(sentences, self._encode(sentences), strict=True)]
-        outputs = iter(self._translate_ids([ids for group in groups for _, ids in group if ids]))
+    def _translate_sentences(self, sentences: list[tuple[str, str]]) -> list[str]:
+        if self.runtime is None:
+            raise InputError('This translator was loaded with mode="correct", so it cannot translate')
+        groups = self._splitter.pieces(sentences)
+        decode = self._splitter.vocabulary.decode
+        outputs = iter(self.runtime.run([ids for group in groups for _, ids in group if ids]))
         # Where the model writes nothing at all, the source is better than a hole.
-        return [join([(tidy(next(outputs)) if ids else "") or text for text, ids in group]) for group in groups]
+        return [join([(tidy(decode(next(outputs))) if ids else "") or text for text, ids in group]) for group in groups]
 
-    def _encode(self, texts: list[str]) -> list[Encoding]:
-        # For one text, waking the tokenizer's threads costs more than the work.
-        return [self._tokenizer.encode(texts[0])] if len(texts) == 1 else self._tokenizer.encode_batch(texts)
 
-    def _pieces(self, text: str, encoding: Encoding) -> list[tuple[str, list[int]]]:
-        """The pieces of a sentence with their ids, or with no ids if they have no words."""
-        if not has_words(text):
-            return [(text, [])]
-        if len(encoding) <= self._limit:
-            return [(text, encoding.ids)]
-        # Alone, a piece gains an end of sentence and perhaps a leading space, or its first word splits differently.
-        texts = split_long(text, [start for start, _ in encoding.offsets[:-1]], self._limit - 2)
-        return [piece for encoded in zip(texts, self._encode(texts), strict=True) for piece in self._pieces(*encoded)]
+def open_corrector(
+    checkpoint: Checkpoint, splitter: Splitter, on_torch: bool, device: str | None, threads: int | None
+) -> Corrector:
+    if not checkpoint.has_edit_heads:
+        raise InputError(
+            f"The model in {checkpoint.folder} has no edit heads, so it cannot repair text. "
+            "Add them with `hf-nat train --model secoco --init-from MODEL`"
+        )
+    if not (thresholds := checkpoint.config.get("edit_thresholds")):
+        logger.warning("The edit heads in %s are not calibrated, so they only remove repeats", checkpoint.folder)
+    lexicon = Lexicon.from_array(checkpoint.array("edit_heads.lexicon"))
+    proposer = open_proposer(checkpoint, on_torch or device not in (None, "cpu"), device, threads)
+    return Corrector(proposer, splitter, lexicon, thresholds or {})
 
-    def _translate_ids(self, sources: list[list[int]]) -> list[str]:
-        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        rows = [sources[index] for index in order]
-        batches = [pad(rows[cut], self._pad) for cut in cut_batches(map(len, rows), self.runtime.batch_tokens)]
-        outputs = (row for batch in self.runtime.run(batches) for row in batch.tolist())
-        texts = [""] * len(sources)
-        for index, ids in zip(order, outputs, strict=True):
-            texts[index] = self._tokenizer.decode(ids)
-        return texts
+
+def _blocks(texts: Iterable[str]) -> Iterator[list[str]]:
+    if isinstance(texts, str):
+        raise TypeError("Pass a list of texts, such as [text], not one string")
+    numbered = enumerate(texts)
+    while block := [_checked(text, index) for index, text in islice(numbered, _BLOCK_LINES)]:
+        yield block
 
 
 def _checked(text: Any, index: int) -> str:
@@ -147,4 +155,4 @@ def _checked(text: Any, index: int) -> str:
         raise InputError(f"Text {index} is not valid Unicode: a lone surrogate at character {error.start}") from None
     if size > MAX_LINE_BYTES:
         raise InputError(f"Text {index} is longer than the limit of {MAX_LINE_BYTES:,} bytes")
-    return text.removeprefix("\ufeff")
+    return text

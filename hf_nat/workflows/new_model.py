@@ -1,49 +1,51 @@
-"""The untrained model and tokenizer that a run starts from."""
+"""The model that a run starts from: a new one, or one made from a checkpoint."""
 
+from dataclasses import fields
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer, GenerationConfig, MarianConfig, MarianMTModel, set_seed
+from transformers import GenerationConfig, MarianConfig, MarianMTModel, set_seed
 
-from ..data.corpus import Corpus, spread
-from ..data.tokenizer import train_tokenizer
+from ..data.settings import MAX_LENGTH
+from ..data.vocabulary import vocabulary_of
 from ..errors import InputError
 from ..losses.projection import BANNED
-from ..models import CMLMConfig, CMLMForConditionalGeneration
-from ..models.configuration_cmlm import FORMAT_VERSION, size_settings
-from ..translation.checkpoint import Checkpoint
+from ..models import CMLMConfig, CMLMForConditionalGeneration, SecocoConfig, SecocoForConditionalGeneration
+from ..models.configuration_cmlm import size_settings
+from ..models.formats import FORMAT_VERSION
+from ..training.source_objectives import add_reconstructor
+from ..translation.checkpoint import Checkpoint, vocabulary_digest
 from ..translation.torch_runtime import load_model
 from .recipe import Recipe
 
-MAX_LENGTH = 256
-_TOKENIZER_PAIRS = 1_000_000  # at most
+_OF_ANOTHER_CLASS = ("model_type", "architectures", "auto_map", "custom_pipelines", "_name_or_path", "dtype")
 
 
-def starting_point(recipe: Recipe, corpus: Corpus) -> tuple[Any, Any]:
-    """The model and the tokenizer, for a recipe with all its defaults filled in."""
+def starting_point(recipe: Recipe, start: Checkpoint | None, tokenizer: Any) -> Any:
+    """The model for a recipe with all its defaults filled in."""
     set_seed(recipe.seed)
-    if recipe.init_from:
-        checkpoint = Checkpoint.find(recipe.init_from)
-        if (kind := checkpoint.config["model_type"]) != recipe.model:
-            raise InputError(f"{recipe.init_from} is a {kind} model, so it needs --model {kind}")
-        checkpoint.tokenizer()  # refuses one that does not match
-        model = load_model(checkpoint, dropout=recipe.dropout)
-        tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
+    kind = recipe.model if recipe.model in ("cmlm", "secoco") else "marian"
+    if start:
+        model = convert(load_model(start, dropout=recipe.dropout), kind, tokenizer, recipe.edit_heads)
     else:
-        assert recipe.size and recipe.vocab_size
-        texts = (text for pair in spread(corpus.train, _TOKENIZER_PAIRS) for text in pair)
-        tokenizer = train_tokenizer(texts, recipe.vocab_size)
-        model = new_model(recipe.model, recipe.size, tokenizer, dropout=recipe.dropout)
-    model.config.source_lang, model.config.target_lang = recipe.source_lang, recipe.target_lang
-    return model, tokenizer
+        assert recipe.size
+        heads = {"edit_heads": recipe.edit_heads} if kind == "cmlm" else {}
+        model = new_model(kind, recipe.size, tokenizer, dropout=recipe.dropout, **heads)
+    if recipe.model == "reconstruction":
+        add_reconstructor(model)
+    config = model.config
+    config.source_lang = recipe.source_lang
+    config.target_lang = recipe.source_lang if recipe.model == "repair" else recipe.target_lang
+    config.vocabulary_digest = vocabulary_digest(vocabulary_of(tokenizer).source_tokens, config.to_dict())
+    return model
 
 
 def new_model(kind: str, size: str, tokenizer: Any, **changes: Any) -> Any:
-    """A CMLM, or the Marian model with the same layers and vocabulary."""
+    """A CMLM, or the Marian or Secoco model with the same layers and vocabulary."""
     ids = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
     settings = size_settings(size) | ids | {"vocab_size": len(tokenizer), "max_position_embeddings": MAX_LENGTH}
     if kind == "cmlm":
-        return CMLMForConditionalGeneration(CMLMConfig(**settings | changes, mask_token_id=tokenizer.mask_token_id))
+        return CMLMForConditionalGeneration(CMLMConfig(**settings | changes, mask_token_id=_mask_token(tokenizer)))
 
     ids |= {"decoder_start_token_id": tokenizer.pad_token_id, "forced_eos_token_id": tokenizer.eos_token_id}
     marian = {"activation_function": "relu", "scale_embedding": True, "format_version": FORMAT_VERSION}
@@ -54,4 +56,45 @@ def new_model(kind: str, size: str, tokenizer: Any, **changes: Any) -> Any:
         embeddings[tokenizer.pad_token_id] = 0
         model.final_logits_bias[0, tokenizer.pad_token_id] = BANNED
     model.generation_config = GenerationConfig(**ids, num_beams=5, max_length=MAX_LENGTH)
-    return model
+    return convert(model, kind, tokenizer)
+
+
+def convert(model: Any, kind: str, tokenizer: Any, edit_heads: bool = False) -> Any:
+    """A model of `kind` with every weight of `model` that it has a place for. A CMLM can gain edit heads."""
+    found = model.config.model_type
+    if found == kind and (hasattr(model, "edit_heads") or not edit_heads):
+        return model
+    if found == "cmlm" and kind != "cmlm":
+        raise InputError(f"{model.name_or_path} is a cmlm model, which cannot become a {kind} one. Use --model cmlm")
+    settings = {name: value for name, value in model.config.to_dict().items() if name not in _OF_ANOTHER_CLASS}
+    weights = model.state_dict()
+    if not (edit_heads or kind == "secoco"):
+        settings = {name: value for name, value in settings.items() if name not in ("edit_thresholds", "lexicon_bytes")}
+    if kind == "secoco":
+        converted = SecocoForConditionalGeneration(SecocoConfig(**settings))
+    elif kind == "marian":
+        converted = MarianMTModel(MarianConfig(**settings))
+    else:
+        if found != "cmlm":
+            settings, weights = _marian_as_cmlm(settings, weights, tokenizer)
+        converted = CMLMForConditionalGeneration(CMLMConfig(**settings | {"edit_heads": edit_heads}))
+    converted.load_state_dict(weights, strict=False)
+    if (found == "cmlm") == (kind == "cmlm"):
+        converted.generation_config = model.generation_config
+    return converted
+
+
+def _marian_as_cmlm(settings: dict[str, Any], weights: dict[str, Any], tokenizer: Any) -> tuple[dict, dict]:
+    """The encoder works as it did. The decoder's layers are a start for learning to look both ways."""
+    if not settings["share_encoder_decoder_embeddings"]:
+        raise InputError("A CMLM has one embedding matrix, so it cannot start from a Marian model that has two")
+    known = {option.name for option in fields(CMLMConfig)} - {"id2label", "label2id"}
+    settings = {name: value for name, value in settings.items() if name in known}
+    renamed = {name.removeprefix("model.").replace("coder.layers", "coder_layers"): weights[name] for name in weights}
+    renamed["lm_head.weight"] = renamed["shared.weight"]
+    return settings | {"encoder_locality": False, "mask_token_id": _mask_token(tokenizer)}, renamed
+
+
+def _mask_token(tokenizer: Any) -> int:
+    """OPUS-MT has no mask token. `<unk>` will do, since a decoder should never write it."""
+    return tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..files import share_weights, write_atomically
 from .recipe import flag
 
 SUMMARY = "training.json"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _WORK = "unfinished"
 _RESUMABLE = "resumable"
 
@@ -18,12 +19,13 @@ class RunFolder:
     """Checkpoints live in `unfinished/`, which goes once the model is saved."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self.work = self.path / _WORK
 
     def check_free(self) -> None:
         """Refuse a folder that holds anything but an unfinished run."""
-        if self.path.exists() and not self.work.is_dir() and any(self.path.iterdir()):
+        unfinished = self.work.is_dir() and not (self.path / SUMMARY).exists()
+        if self.path.exists() and not unfinished and any(self.path.iterdir()):
             found = "a finished model" if (self.path / "config.json").exists() else "other files"
             raise InputError(f"{self.path} already holds {found}. Choose another --output-dir, or delete this one")
 
@@ -31,10 +33,15 @@ class RunFolder:
         """Start a run, or make sure that the one to resume has the same settings and data."""
         record = self.work / "run.json"
         if not any(self.work.glob(f"*/*/{_RESUMABLE}")):
-            self.work.mkdir(parents=True, exist_ok=True)
-            record.write_text(json.dumps(identity | {"format_version": _FORMAT_VERSION}))
+            write_atomically(record, json.dumps(identity | {"format_version": _FORMAT_VERSION}))
             return
         earlier = json.loads(record.read_text())
+        if earlier["format_version"] != _FORMAT_VERSION:
+            newest = self.last_checkpoint("finetune") or self.last_checkpoint("pretrain")
+            raise InputError(
+                f"{self.path} holds an unfinished run of another release of hf-nat. "
+                f"Finish it with that release, or go on in a new folder with --init-from {newest}"
+            )
         if changed := [flag(name) for name in identity if identity[name] != earlier.get(name)]:
             raise InputError(
                 f"{self.path} holds an unfinished run with different {', '.join(changed)}. "
@@ -51,12 +58,11 @@ class RunFolder:
         newest = self.work / stage / f"checkpoint-{step}"
         (newest / _RESUMABLE).touch()
         for folder in set(newest.parent.glob("checkpoint-*")) - {newest}:
+            (folder / _RESUMABLE).unlink(missing_ok=True)
             shutil.rmtree(folder)
 
-    def finish(self, model: Any, tokenizer: Any, summary: dict[str, Any]) -> None:
-        model.save_pretrained(self.path)
-        tokenizer.save_pretrained(self.path)
-        (self.path / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
-        for weights in self.path.glob("*.safetensors"):  # written for their owner only, whatever the umask
-            shutil.copymode(self.path / SUMMARY, weights)
-        shutil.rmtree(self.work)
+    def finish(self, summary: dict[str, Any]) -> None:
+        """Call this once the model is saved. The summary is what marks it as finished."""
+        share_weights(self.path)
+        write_atomically(self.path / SUMMARY, json.dumps(summary, indent=2) + "\n")
+        shutil.rmtree(self.work, ignore_errors=True)

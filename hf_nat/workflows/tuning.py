@@ -7,9 +7,11 @@ from functools import cache
 from typing import Any
 
 from ..data.corpus import Pair
+from ..data.vocabulary import vocabulary_of
 from ..evaluation import bleu
 from ..models.decoding import DecodingSettings
 from ..translation import Translator
+from ..translation.splitting import Splitter
 from ..translation.torch_runtime import TorchRuntime
 
 logger = logging.getLogger(__name__)
@@ -21,10 +23,14 @@ _CANDIDATE_PRICES = {(1, 0.3): 0.0, (2, 0.9): 0.6, (2, 0.5): 1.0, (3, 0.5): 2.0}
 _NOISE = 0.3  # BLEU
 
 
+def translator_of(model: Any, tokenizer: Any, **decoding: Any) -> Translator:
+    return Translator(TorchRuntime(model, decoding), Splitter(vocabulary_of(tokenizer), model.config.to_dict()))
+
+
 def validation_bleu(model: Any, tokenizer: Any, pairs: Sequence[Pair], **decoding: Any) -> float:
     sources, references = zip(*pairs, strict=True)
-    translator = Translator(TorchRuntime(model, decoding), tokenizer.backend_tokenizer, model.config.to_dict())
-    return bleu(translator.translate(sources), references, model.config.target_lang).score
+    output = translator_of(model, tokenizer, **decoding).translate(sources)
+    return bleu(output, references, getattr(model.config, "target_lang", None)).score
 
 
 def tune_decoding(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> float:

@@ -1,0 +1,78 @@
+"""Beam search on CTranslate2, for Marian and Secoco models."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import ctranslate2
+
+from ..data.vocabulary import Vocabulary
+from ..errors import InputError
+from .batches import usable_cores
+from .checkpoint import Checkpoint
+from .export_cache import cached_export
+
+_WIDE = 512  # from this width, one sentence is worth spreading over the cores
+_BATCH_TOKENS = 2048  # in all beams
+_OPTIONS = {
+    "num_beams": "beam_size",
+    "length_penalty": "length_penalty",
+    "repetition_penalty": "repetition_penalty",
+    "no_repeat_ngram_size": "no_repeat_ngram_size",
+    "max_new_tokens": "max_decoding_length",
+}
+# These need nothing done: ids, the ban on padding, and what makes no difference to the result.
+_HARMLESS = ("_token_id", "bad_words_ids", "renormalize_logits", "use_cache", "max_length", "_version", "_model_config")
+
+
+def unsupported_settings(checkpoint: Checkpoint, decoding: Mapping[str, Any]) -> list[str]:
+    """The settings, stored or given, that only `generate` can honour."""
+    stored = checkpoint.generation_config() if (checkpoint.folder / "generation_config.json").exists() else {}
+    names = [name for name, value in stored.items() if value and not name.endswith(_HARMLESS)]
+    if stored.get("bad_words_ids") not in (None, [[checkpoint.config["pad_token_id"]]]):
+        names.append("bad_words_ids")
+    return sorted({*names, *decoding} - {*_OPTIONS, "max_length"})
+
+
+def beam_options(settings: Mapping[str, Any], longest: int) -> dict[str, Any]:
+    """CTranslate2's words for the fields of a `GenerationConfig`."""
+    options = {"beam_size": 1, "max_decoding_length": min(longest, settings.get("max_length") or longest) - 1}
+    options |= {theirs: settings[ours] for ours, theirs in _OPTIONS.items() if settings.get(ours) is not None}
+    if options["beam_size"] < 1:
+        raise InputError(f"num_beams must be at least 1, got {options['beam_size']}")
+    batch = max(1, _BATCH_TOKENS // options["beam_size"])
+    return options | {"max_batch_size": batch, "batch_type": "tokens", "max_input_length": 0}
+
+
+class CTranslate2Runtime:
+    """One single-threaded worker for each core, in the precision of the export: fp32 unless it was told otherwise."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, vocabulary: Vocabulary, decoding: Mapping[str, Any], threads: int | None
+    ) -> None:
+        if unknown := unsupported_settings(checkpoint, decoding):
+            raise InputError(f"The ctranslate2 runtime has no decoding setting {', '.join(unknown)}")
+        config, cores = checkpoint.config, threads or usable_cores()
+        self._options = beam_options(checkpoint.generation_config() | dict(decoding), config["max_position_embeddings"])
+        self._tokens = vocabulary.source_tokens
+        self._ids = {token: index for index, token in enumerate(vocabulary.target_tokens)}
+        self._workers = self._lone = _engine(checkpoint, cores, 1)
+        if cores > 1 and config["d_model"] >= _WIDE:
+            self._lone = _engine(checkpoint, 1, cores)
+
+    def run(self, rows: list[list[int]]) -> list[list[int]]:
+        engine = self._lone if len(rows) == 1 else self._workers
+        results = engine.translate_batch([[self._tokens[index] for index in row] for row in rows], **self._options)
+        return [[self._ids[token] for token in result.hypotheses[0] if token in self._ids] for result in results]
+
+
+def _engine(checkpoint: Checkpoint, workers: int, threads: int) -> ctranslate2.Translator:
+    files = None
+    if not checkpoint.export:
+        with zipfile.ZipFile(io.BytesIO(cached_export(checkpoint, "ctranslate2"))) as archive:
+            files = {name: archive.read(name) for name in archive.namelist()}
+    try:
+        return ctranslate2.Translator(str(checkpoint.folder), inter_threads=workers, intra_threads=threads, files=files)
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"Cannot load the model in {checkpoint.folder}: {error}") from None

@@ -1,0 +1,62 @@
+"""A CMLM's whole search, and the edit heads' proposals, traced from their PyTorch definitions into ONNX graphs."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from ..models.decoding import search
+from ..models.edit_heads import Proposals
+from .checkpoint import Checkpoint
+from .quantization import quantize
+from .torch_runtime import check_decoding, load_model
+
+
+class _Function(nn.Module):
+    def __init__(self, model: Any, function: Callable[[Tensor, Tensor], Any]) -> None:
+        super().__init__()
+        self.model, self.function = model, function
+
+    def forward(self, input_ids: Tensor) -> Any:
+        return self.function(input_ids, input_ids != self.model.config.pad_token_id)
+
+
+def trace_search(checkpoint: Checkpoint, decoding: Mapping[str, Any]) -> onnx.ModelProto:
+    """The fp32 graph from `input_ids` to `tokens`, with the decoding settings built in."""
+    model = load_model(checkpoint, attn_implementation="eager")
+    check_decoding(model, decoding)
+    settings = model.decoding_settings(**decoding)
+    return _trace(_Function(model, lambda input_ids, real: search(model, input_ids, real, settings)), ["tokens"])
+
+
+def export_search(checkpoint: Checkpoint, decoding: Mapping[str, Any]) -> bytes:
+    graph = trace_search(checkpoint, decoding)
+    quantize(graph)
+    return graph.SerializeToString()
+
+
+def export_proposals(checkpoint: Checkpoint) -> bytes:
+    """In fp32, in which the thresholds were calibrated."""
+    model = load_model(checkpoint, attn_implementation="eager")
+    return _trace(_Function(model, model.propose_edits), Proposals._fields).SerializeToString()
+
+
+def _trace(function: _Function, outputs: Sequence[str]) -> onnx.ModelProto:
+    stream = io.BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # about the tracing exporter itself, and about constants that are meant to be
+        torch.onnx.export(
+            function.eval(),
+            (torch.full((2, 5), 3),),
+            stream,  # type: ignore[arg-type]
+            input_names=["input_ids"],
+            output_names=list(outputs),
+            dynamic_axes={name: {0: "batch", 1: f"{name}_length"} for name in ("input_ids", *outputs)},
+            opset_version=18,
+            dynamo=False,  # torch.export takes thirty times as long, and users wait for this at their first translation
+        )
+    return onnx.load_from_string(stream.getvalue())

@@ -1,0 +1,74 @@
+"""Choosing what runs a checkpoint. Each runtime is imported only if it is chosen."""
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Any, Protocol
+
+from ..data.vocabulary import Vocabulary
+from ..errors import InputError
+from .checkpoint import EXPORT_FILES, Checkpoint
+from .correction import Proposer
+from .export_cache import cached_export
+
+RUNTIMES = ("auto", "onnx", "ctranslate2", "torch")
+
+
+class Runtime(Protocol):
+    def run(self, rows: list[list[int]]) -> list[list[int]]:
+        """Translate each sentence of ids. A result may have special tokens anywhere."""
+
+
+def choose_runtime(checkpoint: Checkpoint, wanted: str, device: str | None, decoding: Mapping[str, Any]) -> str:
+    if wanted not in RUNTIMES:
+        raise InputError(f"Unknown runtime {wanted!r}. The runtimes are {', '.join(RUNTIMES)}")
+    fast = "onnx" if checkpoint.config["model_type"] == "cmlm" else "ctranslate2"
+    on_cpu = device in (None, "cpu")
+    if checkpoint.export and (wanted not in ("auto", fast) or not on_cpu or fast == "onnx" and decoding):
+        raise InputError(f"{checkpoint.folder} is an export: it runs on {fast} on a CPU, as it was exported")
+    if wanted not in ("auto", "torch") and (wanted != fast or not on_cpu):
+        raise InputError(f"The {wanted} runtime cannot run this model on this device. Use the torch runtime")
+    if wanted == "torch" or not on_cpu:
+        return "torch"
+    if fast == "onnx":
+        return fast
+    required = wanted == fast or checkpoint.export
+    if not find_spec("ctranslate2"):
+        if required:
+            raise InputError("CTranslate2 is not installed. Run: pip install 'hf-nat[ctranslate2]'")
+        return "torch"
+    from .ctranslate2_runtime import unsupported_settings
+
+    return fast if required or not unsupported_settings(checkpoint, decoding) else "torch"
+
+
+def open_runtime(
+    name: str,
+    checkpoint: Checkpoint,
+    vocabulary: Vocabulary,
+    device: str | None,
+    threads: int | None,
+    decoding: Mapping[str, Any],
+) -> Runtime:
+    if name == "onnx":
+        from .onnx_runtime import OnnxRuntime
+
+        exported = checkpoint.folder / EXPORT_FILES[name]
+        graph = exported.read_bytes() if checkpoint.export else cached_export(checkpoint, "search", decoding)
+        return OnnxRuntime(graph, checkpoint.config, threads)
+    if name == "ctranslate2":
+        from .ctranslate2_runtime import CTranslate2Runtime
+
+        return CTranslate2Runtime(checkpoint, vocabulary, decoding, threads)
+    from .torch_runtime import TorchRuntime, load_model
+
+    return TorchRuntime(load_model(checkpoint, device), decoding)
+
+
+def open_proposer(checkpoint: Checkpoint, on_torch: bool, device: str | None, threads: int | None) -> Proposer:
+    if on_torch:
+        from .torch_runtime import load_model, torch_proposer
+
+        return torch_proposer(load_model(checkpoint, device))
+    from .onnx_runtime import OnnxRuntime
+
+    return OnnxRuntime(cached_export(checkpoint, "proposals"), checkpoint.config, threads).outputs

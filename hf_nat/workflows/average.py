@@ -1,0 +1,66 @@
+"""Averaging saved checkpoints."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..data.corpus import read_pairs, spread
+from ..data.tokenizer import load_tokenizer
+from ..errors import InputError
+from ..files import new_folder
+from ..training.averaging import Weights, average_weights
+from ..translation.checkpoint import Checkpoint
+from ..translation.torch_runtime import load_model
+from .tuning import validation_bleu
+
+logger = logging.getLogger(__name__)
+
+_VALIDATION_PAIRS = 2000  # at most
+
+
+def average(models: Sequence[str | Path], output_dir: str | Path, data: str | None = None) -> dict[str, float]:
+    """Save the mean of the models' weights, with the last one's settings.
+
+    Given `data`, returns each model's validation BLEU and that of "average", which is saved only if none beats it.
+    Otherwise the best model is saved in its place.
+    """
+    if len(models) < 2:
+        raise InputError("Name at least two models to average")
+    checkpoints = [Checkpoint.find(name) for name in models]
+    last = checkpoints[-1]
+    for name, checkpoint in zip(models, checkpoints, strict=True):
+        if checkpoint.vocabulary().source_tokens != last.vocabulary().source_tokens:
+            raise InputError(f"{name} and {models[-1]} have different vocabularies")
+    pairs = []
+    if data:
+        if not all(languages := [last.config.get(f"{side}_lang") for side in ("source", "target")]):
+            raise InputError(f"{last.folder / 'config.json'} needs source_lang and target_lang to read {data}")
+        pairs = spread(
+            list(zip(*read_pairs(data, *languages, "validation")[:].values(), strict=True)), _VALIDATION_PAIRS
+        )
+    with new_folder(output_dir) as folder:
+        model, tokenizer, scores = load_model(last), load_tokenizer(str(last.folder)), {}
+
+        def weights() -> Iterator[Weights]:
+            for name, checkpoint in zip(models, checkpoints, strict=True):
+                other = load_model(checkpoint)
+                if _shapes(other) != _shapes(model):
+                    raise InputError(f"{name} and {models[-1]} are models of different kinds or sizes")
+                if pairs:
+                    scores[str(name)] = validation_bleu(other, tokenizer, pairs)
+                yield other.state_dict()
+
+        model.load_state_dict(average_weights(weights()))
+        if pairs:
+            scores = {"average": validation_bleu(model, tokenizer, pairs)} | scores
+            if (best := max(scores, key=scores.__getitem__)) != "average":
+                logger.warning("The average scores worse than %s, so that is saved instead", best)
+                model = load_model(Checkpoint.find(best))
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+    return scores
+
+
+def _shapes(model: Any) -> dict[str, Any]:
+    return {name: parameter.shape for name, parameter in model.named_parameters()}

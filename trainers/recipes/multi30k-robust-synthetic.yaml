@@ -1,0 +1,6 @@
+# Base+synthetic: noise in the sources, and no edit heads.
+# Add --init-from with the model of multi30k-marian.yaml.
+source_lang: en
+target_lang: de
+model: marian
+noise: mixed
