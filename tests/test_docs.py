@@ -21,5 +21,6 @@ def test_the_example_runs(name, tmp_path, monkeypatch, capsys):
         assert "Ein Hund" in capsys.readouterr().out
 
 
-def test_the_shipped_model_is_under_15_megabytes(shipped):
-    assert sum(path.stat().st_size for path in shipped.iterdir()) <= 15e6
+@pytest.mark.parametrize("folder", sorted(ROOT.glob("model_cards/*")), ids=lambda folder: folder.name)
+def test_a_shipped_model_is_under_15_megabytes(folder):
+    assert sum(path.stat().st_size for path in folder.iterdir()) <= 15e6

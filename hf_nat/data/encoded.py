@@ -76,7 +76,7 @@ class Examples:
 class EncodedPairs(Examples):
     """The examples of a list of pairs, less those with a side of over `max_length` tokens."""
 
-    def __init__(self, pairs: Sequence[Pair], tokenizer: Any, max_length: int) -> None:
+    def __init__(self, pairs: Sequence[Pair], tokenizer: Any, max_length: int | tuple[int, int]) -> None:
         vocabulary = vocabulary_of(tokenizer)
         ids, lengths = [], []
         for side, texts in enumerate(block_of(pairs).columns):
@@ -86,7 +86,7 @@ class EncodedPairs(Examples):
             ]
             ids.append(np.concatenate([block_ids for block_ids, _ in blocks]))
             lengths.append(np.concatenate([counts for _, counts in blocks]))
-        super().__init__(ids, bounds_of(lengths), np.flatnonzero(np.maximum(*lengths) <= max_length))
+        super().__init__(ids, bounds_of(lengths), np.flatnonzero((np.stack(lengths, axis=1) <= max_length).all(axis=1)))
 
 
 def bounds_of(lengths: Sequence[np.ndarray]) -> np.ndarray:

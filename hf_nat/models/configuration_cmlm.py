@@ -6,6 +6,7 @@ from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
 from .formats import FORMAT_VERSION, current_format
+from .translation_pipeline import custom_pipelines
 
 # width, feed-forward width, heads, layers on each side
 SIZES = {
@@ -85,7 +86,7 @@ class CMLMConfig(PreTrainedConfig):
         self.format_version = current_format(self.format_version)
         if self.pad_token_id == -1:
             self.pad_token_id = self.vocab_size - 1
-        super().__post_init__(**kwargs)
+        super().__post_init__(**kwargs | {"custom_pipelines": custom_pipelines()})
 
     @classmethod
     def from_size(cls, size: str, **kwargs: Any) -> "CMLMConfig":

@@ -6,6 +6,7 @@ from huggingface_hub.dataclasses import strict
 from transformers import MarianConfig
 
 from .formats import FORMAT_VERSION, current_format
+from .translation_pipeline import custom_pipelines
 
 
 @strict
@@ -27,4 +28,4 @@ class SecocoConfig(MarianConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         self.format_version = current_format(self.format_version)
         kwargs.pop("model_type", None)  # a Marian checkpoint's would hide ours
-        super().__post_init__(**kwargs)
+        super().__post_init__(**kwargs | {"custom_pipelines": custom_pipelines()})

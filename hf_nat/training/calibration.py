@@ -72,7 +72,7 @@ def _dropped_by_people(pairs: list[tuple[str, str]], clean_text: list[str]) -> s
     """Words that real corrections delete more than once, and that clean text never has."""
     counts: Counter[str] = Counter()
     for noisy, clean in (map(keys_of, pair) for pair in pairs if pair[0] != pair[1]):
-        steps = LCSseq.opcodes(noisy, clean)
+        steps = list(LCSseq.opcodes(noisy, clean))
         for before, step, after in zip([None, *steps], steps, [*steps[1:], None], strict=False):
             if step.tag == "delete" and all(other is None or other.tag == "equal" for other in (before, after)):
                 counts.update(noisy[step.src_start : step.src_end])

@@ -75,7 +75,7 @@ class NATTrainer(Seq2SeqTrainer):
         if (heads or self._noise) and self.processing_class is None:
             raise ValueError("To train with noise or edit heads, pass the tokenizer as processing_class")
         if (tokenizer := self.processing_class) is not None:
-            if not rest and kwargs.get("data_collator") is None:
+            if (rest[0] if rest else kwargs.get("data_collator")) is None:
                 self.data_collator = DataCollatorForSeq2Seq(tokenizer)
             if self.compute_metrics is None and args.predict_with_generate:  # type: ignore[has-type]
                 self.compute_metrics = translation_metrics(tokenizer, getattr(config, "target_lang", None))

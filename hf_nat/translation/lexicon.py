@@ -1,4 +1,4 @@
-"""What a model knows of its clean training text: the words, the names, their neighbours, and the fillers that noise adds."""
+"""What a model knows of its clean training text: words, names, neighbours, and the fillers that noise adds."""
 
 import zlib
 from collections import Counter

@@ -1,11 +1,13 @@
 """The model that a run starts from: a new one, or one made from a checkpoint."""
 
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import GenerationConfig, MarianConfig, MarianMTModel, set_seed
+from transformers import GenerationConfig, MarianConfig, MarianMTModel
 
+from ..data.corpus import Corpus
 from ..data.settings import MAX_LENGTH
 from ..data.vocabulary import vocabulary_of
 from ..errors import InputError
@@ -13,29 +15,33 @@ from ..losses.projection import BANNED
 from ..models import CMLMConfig, CMLMForConditionalGeneration, SecocoConfig, SecocoForConditionalGeneration
 from ..models.configuration_cmlm import size_settings
 from ..models.formats import FORMAT_VERSION
-from ..training.source_objectives import add_reconstructor
 from ..translation.checkpoint import Checkpoint, vocabulary_digest
 from ..translation.torch_runtime import load_model
-from .recipe import Recipe
 
 _OF_ANOTHER_CLASS = ("model_type", "architectures", "auto_map", "custom_pipelines", "_name_or_path", "dtype")
 
 
-def starting_point(recipe: Recipe, start: Checkpoint | None, tokenizer: Any) -> Any:
-    """The model for a recipe with all its defaults filled in."""
-    set_seed(recipe.seed)
-    kind = recipe.model if recipe.model in ("cmlm", "secoco") else "marian"
+def model_to_train(
+    kind: str,
+    start: str | Path | None,
+    size: str | None,
+    tokenizer: Any,
+    corpus: Corpus,
+    edit_heads: bool = False,
+    **changes: Any,
+) -> Any:
+    """A "cmlm", "secoco" or "marian" model, made from the checkpoint `start` or else new."""
     if start:
-        model = convert(load_model(start, dropout=recipe.dropout), kind, tokenizer, recipe.edit_heads)
+        checkpoint = Checkpoint.find(start)
+        if checkpoint.vocabulary().source_tokens != vocabulary_of(tokenizer).source_tokens:
+            raise InputError(f"The tokenizer is not that of {start}")
+        model = convert(load_model(checkpoint, **changes), kind, tokenizer, edit_heads)
     else:
-        assert recipe.size
-        heads = {"edit_heads": recipe.edit_heads} if kind == "cmlm" else {}
-        model = new_model(kind, recipe.size, tokenizer, dropout=recipe.dropout, **heads)
-    if recipe.model == "reconstruction":
-        add_reconstructor(model)
+        model = new_model(
+            kind, size or "", tokenizer, **changes | ({"edit_heads": edit_heads} if kind == "cmlm" else {})
+        )
     config = model.config
-    config.source_lang = recipe.source_lang
-    config.target_lang = recipe.source_lang if recipe.model == "repair" else recipe.target_lang
+    config.source_lang, config.target_lang = corpus.source_lang, corpus.target_lang
     config.vocabulary_digest = vocabulary_digest(vocabulary_of(tokenizer).source_tokens, config.to_dict())
     return model
 

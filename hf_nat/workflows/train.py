@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from accelerate.utils import broadcast_object_list
-from transformers import TrainerCallback
+from transformers import TrainerCallback, set_seed
 
 from ..data.corpus import Pair, read_pairs, spread
 from ..data.encoded import EncodedPairs
@@ -19,9 +19,10 @@ from ..errors import InputError
 from ..evaluation import Score, bleu, chrf
 from ..training import NATTrainer, NATTrainingArguments
 from ..training.model_card import write_card
+from ..training.source_objectives import add_reconstructor
 from ..translation import Translator
 from ..translation.checkpoint import Checkpoint
-from .new_model import starting_point
+from .new_model import model_to_train
 from .recipe import Recipe
 from .run_data import SourceAsTarget, distil_for_run, prepare_for_run, set_validation_aside, with_corrections
 from .run_folder import RunFolder
@@ -53,7 +54,7 @@ def train(recipe: Recipe) -> dict[str, Any]:
     prepared = _prepared_corpus(recipe, start, folder, world)
     tokenizer, validation = prepared.tokenizer, spread(prepared.corpus.validation, _VALIDATION_PAIRS)
     recipe = recipe.for_corpus(len(prepared.examples), start and start.config)
-    model = starting_point(recipe, start, tokenizer)
+    model = _starting_point(recipe, start, prepared)
     examples, monitored, validating = _data_sets(recipe, prepared, validation, model.config.max_position_embeddings)
     if not start or start.config.get("max_source_length"):  # a foreign model has seen longer text than ours
         # The longest few sentences are too rare to learn their length from.
@@ -108,6 +109,25 @@ def _prepared_corpus(recipe: Recipe, start: Checkpoint | None, folder: RunFolder
         world.wait_for_everyone()
     path = prepare_for_run(recipe, start, folder.work) if world.is_main_process else None
     return PreparedCorpus.open(broadcast_object_list([path])[0])
+
+
+def _starting_point(recipe: Recipe, start: Checkpoint | None, prepared: PreparedCorpus) -> Any:
+    set_seed(recipe.seed)
+    kind = recipe.model if recipe.model in ("cmlm", "secoco") else "marian"
+    model = model_to_train(
+        kind,
+        start and start.folder,
+        recipe.size,
+        prepared.tokenizer,
+        prepared.corpus,
+        recipe.edit_heads,
+        dropout=recipe.dropout,
+    )
+    if recipe.model == "reconstruction":
+        add_reconstructor(model)
+    if recipe.model == "repair":
+        model.config.target_lang = recipe.source_lang
+    return model
 
 
 def _data_sets(recipe: Recipe, prepared: PreparedCorpus, validation: list[Pair], longest: int) -> list[Any]:

@@ -33,14 +33,27 @@ class Gradients(TrainerCallback):
         self.values = {name: p.grad.clone() for name, p in model.named_parameters() if p.requires_grad}
 
 
+def plain_edit_loss(model, batch, memory):
+    """The paper's Equations 1 and 2, with one distribution over "nothing" and the tokens."""
+    real = batch["attention_mask"].bool()
+    deletion, insertion, gaps = model.edit_heads(batch["input_ids"], memory, real)
+    tokens = (model.edit_heads.query(gaps) @ model.get_input_embeddings().weight[:-1].T).softmax(-1)
+    missing = insertion.sigmoid()[..., None]
+    inserted = torch.cat([1 - missing, missing * tokens], -1)[real].gather(1, batch["insertions"][real][:, None] + 1)
+    deleted = torch.where(batch["deletions"] == 1, deletion.sigmoid(), 1 - deletion.sigmoid())[real]
+    return -inserted.log().mean() - deleted.log().mean()
+
+
 def plain_loss(model, objective, batch):
     """The loss of one whole batch, from logits and stock functions. Padding, the last token, is never a candidate."""
-    output = model(**{name: value for name, value in batch.items() if name != "labels"})
+    output = model(**{name: value for name, value in batch.items() if name not in ("labels", "clean_input_ids")})
     logits, labels = output.logits[..., :-1], batch["labels"]
     if objective == "ngram_oaxe":
         loss = ngram_oaxe_loss(logits, labels, n=2, margin=0.001, label_smoothing=0.1)
     else:
         loss = cross_entropy(logits.flatten(0, 1), labels.flatten(), label_smoothing=0.1)
+    if "deletions" in batch:
+        loss = loss + plain_edit_loss(model, batch, output.encoder_last_hidden_state)
     if "length_logits" in output:
         loss = loss + 0.1 * cross_entropy(output.length_logits, batch["decoder_attention_mask"].sum(1) - 1)
     return loss
@@ -50,6 +63,7 @@ def plain_loss(model, objective, batch):
     ("kind", "objective"),
     [
         ("marian", "cross_entropy"),
+        ("secoco", "cross_entropy"),
         ("cmlm", "cross_entropy"),
         ("cmlm", "one_pass_cross_entropy"),
         ("cmlm", "ngram_oaxe"),
@@ -65,7 +79,7 @@ def test_accumulated_gradients_equal_those_of_one_large_batch(make_model, make_t
     trainer.training_step = lambda model, batch, counts: seen.append(batch) or step(model, batch, counts)
     trainer.train()
 
-    fill = {"labels": -100, "attention_mask": 0, "decoder_attention_mask": 0}
+    fill = {"labels": -100, "deletions": -100, "insertions": -100, "attention_mask": 0, "decoder_attention_mask": 0}
     whole = {
         name: torch.nn.utils.rnn.pad_sequence(
             [row for batch in seen for row in batch[name]], True, fill.get(name, model.config.pad_token_id)
@@ -78,7 +92,8 @@ def test_accumulated_gradients_equal_those_of_one_large_batch(make_model, make_t
     assert_close(gradients.values, {name: p.grad for name, p in reference.named_parameters() if p.requires_grad})
     logged = trainer.state.log_history[0]
     assert logged["loss"] == pytest.approx(expected.item(), rel=1e-4)
-    assert logged["token_loss"] + logged.get("length_loss", 0) == pytest.approx(expected.item(), rel=1e-4)
+    parts = {"marian": ["token"], "secoco": ["token", "deletion", "insertion"], "cmlm": ["token", "length"]}[kind]
+    assert sum(logged[f"{part}_loss"] for part in parts) == pytest.approx(expected.item(), rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["cmlm", "marian"])
@@ -91,6 +106,7 @@ def test_evaluation_reports_bleu_and_leaves_the_generation_config_alone(make_mod
     assert trainer.evaluate()["eval_bleu"] > 80
     assert trainer.model.generation_config.to_dict() == before
     printed = capsys.readouterr()
+    assert getattr(trainer.model.config, "use_cache", True)
     assert not printed.out and "250/250" in printed.err
 
 
@@ -146,6 +162,15 @@ def test_divergence_stops_the_run_before_it_is_saved(make_model, make_trainer, t
     with pytest.raises(InputError, match="diverged"):
         trainer.train()
     assert not list(tmp_path.glob("checkpoint-*"))
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(make_model, make_trainer, tmp_path):
+    trainer = make_trainer(make_model(), max_steps=6, save_strategy="steps", save_steps=2)
+    length_loss = trainer.model.length_loss
+    trainer.model.length_loss = lambda *args: length_loss(*args) + (torch.inf if trainer.state.global_step == 2 else 0)
+    with pytest.raises(InputError, match="by update 4 the loss"):
+        trainer.train()
+    assert [path.name for path in tmp_path.glob("checkpoint-*")] == ["checkpoint-2"]
 
 
 def test_a_one_pass_objective_needs_a_cmlm(make_model, make_trainer):

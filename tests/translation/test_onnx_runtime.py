@@ -12,7 +12,7 @@ from hf_nat import Translator
 from hf_nat.data.lines import read_lines
 from hf_nat.errors import InputError
 from hf_nat.evaluation import bleu
-from hf_nat.translation import export, export_cache
+from hf_nat.translation import export_cache, onnx_export
 from hf_nat.translation.checkpoint import Checkpoint
 from hf_nat.translation.onnx_runtime import OnnxRuntime
 from hf_nat.translation.torch_runtime import load_model
@@ -37,7 +37,7 @@ def share_equal(first, second):
 @pytest.mark.parametrize("decoding", [{}, {"num_iterations": 3, "length_candidates": 4}, {"length_candidates": 1}])
 def test_the_traced_graph_equals_generate_at_any_shape(shipped, decoding):
     checkpoint, tokenizer = Checkpoint.find(shipped), AutoTokenizer.from_pretrained(shipped)
-    session = onnxruntime.InferenceSession(export.trace(checkpoint, decoding).SerializeToString())
+    session = onnxruntime.InferenceSession(onnx_export.trace_search(checkpoint, decoding).SerializeToString())
     model = load_model(checkpoint)
     for texts in (["A"], [""], SENTENCES[::7], [" ".join(SENTENCES[:8])]):
         input_ids = tokenizer(texts, padding=True, return_tensors="pt").input_ids
@@ -46,7 +46,7 @@ def test_the_traced_graph_equals_generate_at_any_shape(shipped, decoding):
 
 
 def test_the_default_is_int8_and_close_to_fp32(shipped, int8):
-    graph = onnx.load_from_string(export_cache.cached_graph(Checkpoint.find(shipped), {})).graph
+    graph = onnx.load_from_string(export_cache.cached_export(Checkpoint.find(shipped), "search")).graph
     # Six matrices in each of three encoder layers, ten in each of three decoder layers, and the output layer.
     assert sum(node.op_type == "MatMulIntegerToFloat" for node in graph.node) == 49
     assert isinstance(int8.runtime, OnnxRuntime)
@@ -76,17 +76,17 @@ def folder(make_model, tokenizer, tmp_path):
 def test_the_cache_is_used_until_weights_or_settings_change_or_it_is_damaged(folder, tmp_path, monkeypatch):
     exports, cache = [], tmp_path / "cache"
     monkeypatch.setattr(export_cache, "HF_ASSETS_CACHE", cache)
-    monkeypatch.setattr(export, "export_int8", lambda *_: exports.append(1) or b"export %d" % len(exports))
+    monkeypatch.setattr(onnx_export, "export_search", lambda *_: exports.append(1) or b"export %d" % len(exports))
 
     def graph(**decoding):
-        return export_cache.cached_graph(Checkpoint.find(folder), decoding)
+        return export_cache.cached_export(Checkpoint.find(folder), "search", decoding)
 
     assert graph() == graph() == b"export 1"
     assert graph(length_candidates=2) == b"export 2"
     weights = load_file(folder / "model.safetensors")
     save_file(weights | {"shared.weight": torch.ones_like(weights["shared.weight"])}, folder / "model.safetensors")
     assert graph() == b"export 3"
-    for entry in cache.rglob("*.graph"):
+    for entry in cache.rglob("*.search"):
         entry.write_bytes(entry.read_bytes()[:-1])
     assert graph() == graph() == b"export 4"
 
@@ -110,7 +110,12 @@ def edit_config(folder, **changes):
         (lambda folder: (folder / "tokenizer.json").unlink(), "has no tokenizer.json"),
         (lambda folder: truncate(folder / "tokenizer.json"), "tokenizer.json is not a tokenizer"),
         (lambda folder: truncate(folder / "config.json"), "config.json is not valid JSON"),
-        (lambda folder: truncate(folder / "model.safetensors"), "Cannot load the model"),
+        (lambda folder: truncate(folder / "model.safetensors"), "Cannot load the model in .*model.safetensors"),
+        (
+            lambda folder: edit_config(folder, vocabulary_digest="another"),
+            "not the one that the model was trained with",
+        ),
+        (lambda folder: (folder / "model.safetensors").unlink(), "weights are missing"),
         (lambda folder: edit_config(folder, model_type="bert"), "type 'bert'"),
         (lambda folder: edit_config(folder, vocab_size=9), "do not match"),
         (lambda folder: edit_config(folder, encoder_layers=3), "lack 16 tensors"),

@@ -2,35 +2,38 @@
 
 import itertools
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_nat import Translator
+from hf_nat.data.vocabulary import vocabulary_of
 from hf_nat.errors import InputError
+from hf_nat.translation.batches import in_batches
+from hf_nat.translation.splitting import Splitter
 
 LIMIT = 24
 
 
 class Echo:
-    batch_tokens = 64
-
     def __init__(self, tokenizer, reply):
         self.tokenizer, self.reply, self.sources, self.shapes = tokenizer, reply, [], []
 
-    def run(self, batches):
+    def run(self, rows):
+        return in_batches(rows, self.tokenizer.pad_token_id, 64, self.run_batches)
+
+    def run_batches(self, batches):
         for batch in batches:
             self.shapes.append(batch.shape)
             self.sources += self.tokenizer.batch_decode(batch, skip_special_tokens=True)
-            yield batch if self.reply is None else np.array([self.reply] * len(batch), int)
+            yield batch.tolist() if self.reply is None else [self.reply] * len(batch)
 
 
 @pytest.fixture(scope="module")
 def make(tokenizer):
     def make(reply=None, limit=LIMIT):
         config = {"pad_token_id": tokenizer.pad_token_id, "max_position_embeddings": 256, "max_source_length": limit}
-        return Translator(Echo(tokenizer, reply), tokenizer.backend_tokenizer, config)
+        return Translator(Echo(tokenizer, reply), Splitter(vocabulary_of(tokenizer), config))
 
     return make
 

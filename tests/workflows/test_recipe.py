@@ -1,9 +1,9 @@
 import pytest
 
 from hf_nat.errors import InputError
-from hf_nat.workflows.recipe import Recipe, read_recipe_file
+from hf_nat.workflows.recipe import Recipe, read_recipe_file, with_flags
 
-REQUIRED = {"data": "d", "source_lang": "en", "target_lang": "de", "output_dir": "o"}
+REQUIRED = {"data": ["d"], "source_lang": "en", "target_lang": "de", "output_dir": "o"}
 
 
 def test_defaults_grow_with_the_corpus_and_never_override():
@@ -28,11 +28,27 @@ def test_defaults_grow_with_the_corpus_and_never_override():
         ({"target_lang": "en"}, "both en"),
         ({"init_from": "m", "size": "tiny"}, "leave out --size"),
         ({"model": "marian", "finetune_epochs": 1}, "is for a CMLM"),
+        ({"monolingual": ["m"]}, "need --teacher"),
+        ({"model": "marian", "corrections": ["c"]}, "needs --model secoco or cmlm"),
     ],
 )
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         Recipe(**REQUIRED | settings)
+
+
+def test_a_model_that_already_translates_is_trained_gently():
+    opus = {"model_type": "marian", "d_model": 512}
+    robust, one_pass = (
+        Recipe(**REQUIRED, model=kind, init_from="m").for_corpus(3000, opus) for kind in ("secoco", "cmlm")
+    )
+    assert (robust.learning_rate, robust.noise) == (1e-4, "mixed")
+    assert (one_pass.learning_rate, one_pass.noise) == (1e-3, "none") and one_pass.epochs > robust.epochs
+
+
+def test_flags_override_a_file():
+    recipe = with_flags(REQUIRED | {"steps": 300_000, "finetune_steps": 9, "seed": 3}, {"epochs": 1, "data": ["e"]})
+    assert (recipe.steps, recipe.epochs, recipe.finetune_steps, recipe.seed, recipe.data) == (None, 1, 9, 3, ["e"])
 
 
 def test_yaml_means_what_was_typed(tmp_path):

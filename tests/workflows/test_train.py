@@ -17,7 +17,7 @@ from hf_nat.workflows.tuning import tune_decoding, validation_bleu
 def recipe(corpus_folder, tmp_path_factory):
     """The recipe of a finished run."""
     output = str(tmp_path_factory.mktemp("model"))
-    recipe = Recipe(str(corpus_folder), "src", "tgt", output, epochs=2, finetune_epochs=1)
+    recipe = Recipe([str(corpus_folder)], "src", "tgt", output, epochs=2, finetune_epochs=1)
     workflow.train(recipe)
     return recipe
 
@@ -53,7 +53,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkey
 
 
 def test_the_two_stages_run_apart_give_the_same_model(recipe, tmp_path):
-    workflow.train(replace(recipe, output_dir=str(tmp_path / "a"), finetune_epochs=0))
+    workflow.train(replace(recipe, output_dir=str(tmp_path / "a"), finetune_epochs=0, keep_best=0))
     workflow.train(replace(recipe, output_dir=str(tmp_path / "b"), init_from=str(tmp_path / "a"), epochs=0))
     assert_same_weights(tmp_path / "b", recipe.output_dir)
 
