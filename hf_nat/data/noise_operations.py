@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .words import MARK, WORD, Edit, Word, deletion, insertion, is_unspaced, replacement
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
-_NEAR_KEYS = {
+NEAR_KEYS = {
     key: [
         _KEYBOARD[row + down][column + right]
         for down, right in ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))
@@ -78,7 +78,7 @@ def slip(site: Site, _: Sequence[str], generator: Random) -> Edit | None:
         return None
     place = generator.randrange(len(word))
     letter = word[place]
-    near = generator.choice(_NEAR_KEYS.get(letter.lower(), [letter]))
+    near = generator.choice(NEAR_KEYS.get(letter.lower(), [letter]))
     typed = generator.choice([near.upper() if letter.isupper() else near, letter + near, letter * 2, ""])
     return site.becomes(word[:place] + typed + word[place + 1 :])
 

@@ -13,7 +13,7 @@ from .noise import Noise
 from .vocabulary import vocabulary_of
 
 EDIT_COLUMNS = ("deletions", "insertions", "clean_input_ids")
-DEFAULT_CLEAN_SHARE = 0.4
+DEFAULT_CLEAN_SHARE = 0.15
 _LATER_ROUND = 0.25  # the chance of passing over a round for the next. The first is the one that users' text is in
 
 

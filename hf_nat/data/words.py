@@ -42,7 +42,7 @@ class Edit(NamedTuple):
 
 
 def split_words(text: str) -> list[Word]:
-    return [Word(*match.span(), match[0], match.lastgroup or LITERAL) for match in _PIECE.finditer(text)]
+    return [Word(match.start(), match.end(), match[0], match.lastgroup or LITERAL) for match in _PIECE.finditer(text)]
 
 
 def is_unspaced(character: str) -> bool:

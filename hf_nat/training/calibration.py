@@ -17,8 +17,8 @@ from ..translation.splitting import Splitter
 from ..translation.torch_runtime import torch_proposer
 
 _LEXICON_SENTENCES, _VALIDATION_SENTENCES = 300_000, 3000  # at most
-_UNFAMILIAR = 0.02  # the share of validation lines that may be taken for another domain's
-_LEAST_FAMILIARITY = 0.45
+_UNFAMILIAR = 0.06  # the share of validation lines that may be taken for another domain's
+_LEAST_FAMILIARITY = 0.5
 
 
 def calibrate(
@@ -37,7 +37,7 @@ def calibrate(
     typical = np.quantile([lexicon.familiarity(piece.text) for piece in pieces], _UNFAMILIAR, method="lower")
     thresholds = {"familiarity": max(_LEAST_FAMILIARITY, float(typical))}
     repairs = Corrector(torch_proposer(model), splitter, lexicon, thresholds).repairs(pieces)
-    for kind, (least, harm) in KINDS.items():
+    for kind, (least, harm, _) in KINDS.items():
         surest = [max((repair.confidence for repair in line if repair.kind == kind), default=least) for line in repairs]
         thresholds[kind] = float(np.quantile(surest, 1 - harm, method="higher"))
     model.config.edit_thresholds = thresholds

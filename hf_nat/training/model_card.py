@@ -59,7 +59,7 @@ def write_card(
         "- It can garble numbers, names and rare words, and it repeats the biases of its data.",
         *["- In one pass it makes more mistakes of grammar than an autoregressive model."]
         * (config.model_type == "cmlm"),
-        *["- In text unlike its training text, `correct` removes only repeats and fillers."] * heads,
+        *["- In text unlike its training text, `correct` does little but remove repeats and fillers."] * heads,
     ]
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.words import Edit, apply_edits
 from .lexicon import Lexicon
-from .repairs import WORTH_A_LOOK, Repair, RepairFinder
+from .repairs import KINDS, WORTH_A_LOOK, Repair, RepairFinder
 from .splitting import Piece, Splitter
 
 MAX_ROUNDS = 3
@@ -82,12 +82,12 @@ class Corrector:
         found = finder.find()
         if not piece.whole:  # where a long sentence was cut, the heads miss its start or its end
             found = [repair for repair in found if repair.first and repair.last < len(finder.words)]
-        stutters = [repair for repair in found if repair.kind == "stutter"]
-        if len(stutters) == len(found):
+        if all(repair.kind == "stutter" for repair in found):
             return found
         # In another domain the heads cannot tell what is new to them from what is wrong.
         familiarity = self._lexicon.familiarity(apply_edits(piece.text, _apart(found)))
-        return found if familiarity >= self._thresholds.get("familiarity", 1) else stutters
+        needed = self._thresholds.get("familiarity", 1)
+        return [repair for repair in found if familiarity >= needed * KINDS[repair.kind].familiarity]
 
     def _choose(self, repairs: list[Repair]) -> list[Edit]:
         sure = [repair for repair in repairs if repair.confidence > self._thresholds.get(repair.kind, _UNCALIBRATED)]

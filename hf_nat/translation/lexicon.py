@@ -1,12 +1,14 @@
 """What a model knows of its clean training text: words, names, neighbours, and the fillers that noise adds."""
 
+import unicodedata
 import zlib
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from safetensors.numpy import load, save
 
@@ -14,15 +16,19 @@ from ..data.words import LITERAL, Word, split_words
 
 EDGE = ""  # stands before and after a sentence
 _MOST_WORDS = 200_000
+_MOST_RESPELLINGS = 40_000
+_LONGEST_WORD = 40  # letters, to be respelt
 _NAME_SHARE = 0.2
 
 
 def key(word: Word) -> str:
     """The form in which a word is looked up. All numbers and other literals are one word."""
-    return "#" if word.kind == LITERAL else word.text.lower()
+    return "#" if word.kind == LITERAL else unicodedata.normalize("NFC", word.text.lower()).replace("’", "'")
 
 
 def keys_of(text: str) -> list[str]:
+    if text.isascii() and text.isalpha():
+        return [text.lower()]
     return [key(word) for word in split_words(text)]
 
 
@@ -42,6 +48,7 @@ class Lexicon:
         self.words, self.fillers, self.names = list(words), frozenset(fillers), frozenset(names)
         self.pairs = np.zeros(0, np.uint32) if pairs is None else pairs
         self._known = frozenset(words)
+        self._pair_view = memoryview(np.ascontiguousarray(self.pairs)).cast("B").cast("I") if len(self.pairs) else ()
 
     def __contains__(self, word: str) -> bool:
         return word in self._known
@@ -60,12 +67,10 @@ class Lexicon:
         hashes = np.union1d(self.pairs, np.fromiter(pairs, np.uint32))
         return Lexicon(words, hashes, {*self.fillers, *fillers}, self.names | names)
 
-    def known_pairs(self, keys: Sequence[str]) -> np.ndarray:
+    def known_pairs(self, keys: Sequence[str]) -> list[bool]:
         """Whether each two neighbours among `keys` stood side by side in the training text."""
-        hashes = np.array(_hashes(keys), np.uint32)
-        if not len(self.pairs):
-            return np.zeros(len(hashes), bool)
-        return self.pairs.take(self.pairs.searchsorted(hashes), mode="clip") == hashes
+        pairs = self._pair_view  # for so few lookups, NumPy's overhead would be most of the time
+        return [(at := bisect_left(pairs, value)) < len(pairs) and pairs[at] == value for value in _hashes(keys)]
 
     def familiarity(self, text: str) -> float:
         """The share of known pairs. It is high in the training text's domain and low outside it.
@@ -73,13 +78,24 @@ class Lexicon:
         Two unknown pairs are added, or a short sentence would often pass by chance.
         """
         known = self.known_pairs([EDGE, *keys_of(text), EDGE])
-        return float(known.sum() / (len(known) + 2))
+        return sum(known) / (len(known) + 2)
 
     def near(self, word: str) -> list[str]:
-        """The words that are one letter, or one swap of two, away. The commonest comes first."""
-        return [
-            match for match, _, _ in process.extract(word, self.words, scorer=OSA.distance, score_cutoff=1, limit=50)
-        ]
+        """The common words that are one letter, or one swap of two, away. The commonest comes first."""
+        if len(word) > _LONGEST_WORD:
+            return []
+        ranks = {rank for stump in _stumps(word) for rank in self._ranks_by_stump.get(stump, ())}
+        return [self.words[rank] for rank in sorted(ranks) if OSA.distance(word, self.words[rank]) == 1]
+
+    @cached_property
+    def _ranks_by_stump(self) -> dict[str, list[int]]:
+        # The rarest two fifths of a corpus's words occur about once, and many of those are slips themselves.
+        common = self.words[: min(max(1000, len(self.words) * 3 // 5), _MOST_RESPELLINGS)]
+        index: dict[str, list[int]] = {}
+        for rank, word in enumerate(common):
+            for stump in _stumps(word) if len(word) <= _LONGEST_WORD else ():
+                index.setdefault(stump, []).append(rank)
+        return index
 
     def to_array(self) -> np.ndarray:
         lists = {"words": self.words, "fillers": sorted(self.fillers), "names": sorted(self.names)}
@@ -93,6 +109,11 @@ class Lexicon:
         arrays = load(stored.tobytes())
         words, *lists = (arrays[name].tobytes().decode().splitlines() for name in ("words", "fillers", "names"))
         return cls(words, arrays["pairs"], *lists)
+
+
+def _stumps(word: str) -> set[str]:
+    """The word, and the word less each letter. Two words that are one slip apart share one."""
+    return {word[:place] + word[place + 1 :] for place in range(len(word) + 1)}
 
 
 def _hashes(keys: Sequence[str]) -> list[int]:

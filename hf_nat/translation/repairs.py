@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import OSA
 
+from ..data.noise_operations import NEAR_KEYS
 from ..data.vocabulary import LANGUAGE_TAG, Vocabulary
 from ..data.words import LITERAL, MARK, WORD, Edit, deletion, insertion, is_unspaced, replacement, split_words
 from .lexicon import EDGE, Lexicon, key, keys_of
@@ -21,18 +22,20 @@ from .lexicon import EDGE, Lexicon, key, keys_of
 class Kind(NamedTuple):
     least: float  # the lowest threshold that calibration may settle for
     harm: float  # the share of clean validation lines that it may change
+    familiarity: float = 1.0  # the share of the calibrated familiarity that the sentence must have
 
 
 KINDS = {
-    "stutter": Kind(0.5, 0.001),  # a repeat or a filler
-    "swap": Kind(0.1, 0.002),  # two letters of an unknown word; if that makes a known one, little else is needed
-    "spelling": Kind(0.5, 0.005),  # text that passes for clean has slips of its own
+    "stutter": Kind(0.5, 0.001, 0.0),  # a repeat or a filler
+    "swap": Kind(0.1, 0.002, 0.75),  # two letters of an unknown word; if that makes a known one, little else is needed
+    "spelling": Kind(0.5, 0.004),  # text that passes for clean has slips of its own
     "case": Kind(0.5, 0.001),
     "deletion": Kind(0.5, 0.001),
     "insertion": Kind(0.3, 0.003),
     "punctuation": Kind(0.5, 0.001),
 }
 WORTH_A_LOOK = min(kind.least for kind in KINDS.values())
+_LIKELY = 0.5
 _DOUBT_IF_FITTING = 0.25  # what is left of the heads' doubt about an unknown word, if its respelling fits on both sides
 _SPACE_MARKS = (" ", "▁")
 _SHORT_WORD = 4  # letters; one may replace another however it is spelt, as in "is" and "are"
@@ -76,12 +79,14 @@ class RepairFinder:
     def find(self) -> list[Repair]:
         found: list[Repair | None] = []
         for chunk in self._chunks:
-            if (
-                max(self._deletion[chunk.start : chunk.end] + self._insertion[chunk.start : chunk.end + 1])
-                > WORTH_A_LOOK
-            ):
-                found += [self._delete(chunk), self._respell(chunk), *self._write(chunk)]
-        for doomed, group in groupby(self._chunks[:-1], lambda chunk: self._doom(chunk) > 0.5):
+            suspicion = max(self._deletion[chunk.start : chunk.end] + self._insertion[chunk.start + 1 : chunk.end + 1])
+            if suspicion > WORTH_A_LOOK:
+                found.append(self._respell(chunk, suspicion))
+            if suspicion > _LIKELY:
+                found.append(self._delete(chunk))
+            if self._insertion[chunk.start] > KINDS["insertion"].least:
+                found += self._write(chunk)
+        for doomed, group in groupby(self._chunks[:-1], lambda chunk: self._doom(chunk) > _LIKELY):
             if doomed and len(run := list(group)) > 1:  # "you know"
                 found.append(self._delete(_Chunk(run[0].start, run[-1].end, run[0].first, run[-1].last)))
         return [repair for repair in found if repair and repair.confidence > KINDS[repair.kind].least]
@@ -98,12 +103,12 @@ class RepairFinder:
     def _is_protected(self, first: int, last: int) -> bool:
         return any(self.words[index].kind == LITERAL or self._is_name(index) for index in range(first, last))
 
-    def _fits(self, first: int, last: int, new: str) -> np.ndarray:
+    def _fits(self, first: int, last: int, new: str) -> list[bool]:
         """Which of the pairs are known that arise if `new` takes the place of the words first:last."""
         return self._lexicon.known_pairs([self._keys[first], *keys_of(new), self._keys[last + 1]])
 
     def _is_usual(self, first: int, last: int) -> bool:
-        return bool(self._lexicon.known_pairs(self._keys[first : last + 2]).all())
+        return all(self._lexicon.known_pairs(self._keys[first : last + 2]))
 
     def _delete(self, chunk: _Chunk) -> Repair | None:
         first, last, keys = chunk.first, chunk.last, self._keys
@@ -111,41 +116,51 @@ class RepairFinder:
             return None
         gone, size = keys[first + 1 : last + 1], last - first
         edit = deletion(self._text, self.words[first].start, self.words[last - 1].end)
-        if self.words[first].kind == WORD:
+        if all(word.kind == WORD for word in self.words[first:last]):
             repeated = gone in (keys[max(0, first + 1 - size) : first + 1], keys[last + 1 : last + 1 + size])
             if repeated or size == 1 and gone[0] in self._lexicon.fillers:
                 return Repair("stutter", self._doom(chunk) + 1e-6 * size, first, last, edit)
         known = all(word in self._lexicon for word in gone) or " ".join(gone) in self._lexicon.fillers
-        if known and self._fits(first, last, "").all() and not self._is_usual(first, last):
+        if known and all(self._fits(first, last, "")) and not self._is_usual(first, last):
             kind = "punctuation" if self.words[first].kind == MARK else "deletion"
             return Repair(kind, self._doom(chunk) * (1 - self._insertion[chunk.start]), first, last, edit)
         return None
 
-    def _respell(self, chunk: _Chunk) -> Repair | None:
+    def _respell(self, chunk: _Chunk, suspicion: float) -> Repair | None:
         """A misspelt word becomes the known one, a slip away, that fits best and that the insertion head likes."""
-        start, end, first, last = chunk
+        first, last = chunk.first, chunk.last
         if last - first != 1 or self.words[first].kind != WORD or is_unspaced(self.words[first].text):
             return None
         word, old, lexicon = self.words[first], self._keys[first + 1], self._lexicon
-        suspicion = max(self._deletion[start:end] + self._insertion[start + 1 : end + 1])
-        if self._fits(first, last, old).all():
+        if old in lexicon and suspicion <= _LIKELY:
+            return None
+        if all(self._fits(first, last, old)):
             return self._lower(first, suspicion)
-        capital = first == self._opening and sum(map(str.isupper, word.text[:2])) == 1 and word.text[2:] == old[2:]
+        capital = (
+            first == self._opening
+            and sum(map(str.isupper, word.text[:2])) == 1
+            and word.text[2:] == word.text[2:].lower()
+        )
         if old in lexicon.fillers or self._is_name(first) and not capital:
             return None
         choices = []
         for near in lexicon.near(old):
+            swap = sorted(near) == sorted(old)
+            if old in lexicon and not swap:
+                continue
             new, fits = near.capitalize() if capital else near, self._fits(first, last, near)
-            if swap := sorted(near) == sorted(old):
-                plausible = fits.all() if old in lexicon else fits.any() or not capital
-            else:  # the first word may be a name, and "kayaks" is no slip for "kayak"
-                plausible = old not in lexicon and not _inflects(old, near) and fits.sum() > capital
-            if plausible and near != old and near.isalpha() and near not in lexicon.names:
-                confidence = 1 - (1 - suspicion) * (_DOUBT_IF_FITTING if fits.all() and old not in lexicon else 1)
+            if swap:
+                plausible = all(fits) if old in lexicon else any(fits) or not capital
+            else:  # the first word may be a name
+                plausible = _could_slip(near, old) and sum(fits) > capital
+            if plausible and near.isalpha() and near not in lexicon.names:
+                confidence = 1 - (1 - suspicion) * (_DOUBT_IF_FITTING if all(fits) and old not in lexicon else 1)
                 kind = "swap" if swap and old not in lexicon else "spelling"
                 repair = Repair(kind, confidence, first, last, replacement(self._text, word.start, word.end, new))
-                choices.append((swap + fits.sum() + 2 * self._share_of(new, chunk), repair))
-        return max(choices, key=lambda choice: choice[0], default=(0, None))[1]
+                choices.append((swap + sum(fits), repair))
+        if len(choices) > 1:
+            return max(choices, key=lambda choice: choice[0] + 2 * self._share_of(choice[1].edit.inserted, chunk))[1]
+        return choices[0][1] if choices else None
 
     def _lower(self, index: int, suspicion: float) -> Repair | None:
         """A stray capital: on a common word in its usual company, with no other capital beside it."""
@@ -154,7 +169,9 @@ class RepairFinder:
             return None
         if key(word) in self._lexicon.names or self.words[index - 1].kind != WORD:
             return None
-        return Repair("case", suspicion, index, index + 1, replacement(self._text, word.start, word.end, key(word)))
+        return Repair(
+            "case", suspicion, index, index + 1, replacement(self._text, word.start, word.end, word.text.lower())
+        )
 
     def _share_of(self, new: str, chunk: _Chunk) -> float:
         """The insertion head's chance for the first token in which `new` differs from the chunk."""
@@ -183,7 +200,7 @@ class RepairFinder:
         return self._vocabulary.source_tokens[self._ids[place]]
 
     def _insert(self, before: int, new: str, confidence: float) -> Repair | None:
-        if not self._fits(before, before, new).all():
+        if not all(self._fits(before, before, new)):
             return None
         left = self.words[before - 1].end if before else 0
         right = self.words[before].start if before < len(self.words) else left
@@ -208,7 +225,7 @@ class RepairFinder:
             short = max(len(old), len(new)) <= _SHORT_WORD
             alike = old.isalpha() == new.isalpha() and (short or OSA.distance(old.lower(), new.lower()) <= 2)
         known = all(word in self._lexicon for word in self._keys[first + 1 : last + 1])
-        if old == new or not (alike and known and self._fits(first, last, new).all()):
+        if old == new or not (alike and known and all(self._fits(first, last, new))):
             return None
         if old.lower() == new.lower():
             kind = "case"
@@ -227,8 +244,11 @@ class RepairFinder:
         return Repair(kind, confidence, first, last, replacement(self._text, start, end, new))
 
 
-def _inflects(first: str, second: str) -> bool:
-    """Whether two words differ only in a last letter that English uses for plurals and tenses."""
-    stem = commonprefix([first, second])
-    endings = {first[len(stem) :], second[len(stem) :]}
-    return all(len(ending) <= 1 for ending in endings) and bool(endings & {"s", "d"})
+def _could_slip(meant: str, typed: str) -> bool:
+    """For words one letter apart. "kayaks" is no slip for "kayak", nor "fowl" for "bowl", nor "café" for "cafe"."""
+    stem = commonprefix([meant, typed])
+    endings = {meant[len(stem) :], typed[len(stem) :]}
+    inflected = all(len(ending) <= 1 for ending in endings) and bool(endings & {"s", "d"})
+    far_first_key = meant[1:] == typed[1:] and typed[0] not in NEAR_KEYS.get(meant[0], ())
+    accent_lost = meant.isascii() and not typed.isascii()
+    return len(typed) > 2 and not (inflected or far_first_key or accent_lost)

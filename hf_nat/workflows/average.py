@@ -34,10 +34,11 @@ def average(models: Sequence[str | Path], output_dir: str | Path, data: str | No
             raise InputError(f"{name} and {models[-1]} have different vocabularies")
     pairs = []
     if data:
-        if not all(languages := [last.config.get(f"{side}_lang") for side in ("source", "target")]):
+        source, target = (last.config.get(f"{side}_lang") for side in ("source", "target"))
+        if not source or not target:
             raise InputError(f"{last.folder / 'config.json'} needs source_lang and target_lang to read {data}")
         pairs = spread(
-            list(zip(*read_pairs(data, *languages, "validation")[:].values(), strict=True)), _VALIDATION_PAIRS
+            list(zip(*read_pairs(data, source, target, "validation")[:].values(), strict=True)), _VALIDATION_PAIRS
         )
     with new_folder(output_dir) as folder:
         model, tokenizer, scores = load_model(last), load_tokenizer(str(last.folder)), {}

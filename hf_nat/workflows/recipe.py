@@ -41,7 +41,7 @@ class Recipe:
     teacher_prefix: str | None = _option("what the teacher needs before each source, such as >>deu<<")
     monolingual: list[str] | None = _option("more source text for the teacher to translate; may repeat")
     noise: str | None = _option("a noise profile, a YAML file or none; a CMLM with noise gets edit heads")
-    clean_share: float = _option("the share of sources that get no noise", 0.4, least=0, most=1)
+    clean_share: float = _option("the share of sources that get no noise", 0.15, least=0, most=1)
     corrections: list[str] | None = _option("real corrections for the edit heads, with the sides noisy and clean")
     epochs: float | None = _option("epochs of cross-entropy", least=0)
     steps: int | None = _option("updates of cross-entropy, instead of --epochs", least=1)

@@ -53,7 +53,7 @@ def train(recipe: Recipe) -> dict[str, Any]:
     start = Checkpoint.find(recipe.init_from) if recipe.init_from else None
     prepared = _prepared_corpus(recipe, start, folder, world)
     tokenizer, validation = prepared.tokenizer, spread(prepared.corpus.validation, _VALIDATION_PAIRS)
-    recipe = recipe.for_corpus(len(prepared.examples), start and start.config)
+    recipe = recipe.for_corpus(len(prepared.examples), start.config if start else None)
     model = _starting_point(recipe, start, prepared)
     examples, monitored, validating = _data_sets(recipe, prepared, validation, model.config.max_position_embeddings)
     if not start or start.config.get("max_source_length"):  # a foreign model has seen longer text than ours
@@ -91,7 +91,11 @@ def train(recipe: Recipe) -> dict[str, Any]:
         summary |= {"validation_bleu": round(scores["BLEU"].score, 2), "seconds": round(time.monotonic() - began)}
         summary["num_processes"] = world.num_processes
         data = [*recipe.data, *(recipe.monolingual or []), *(recipe.corrections or [])]
-        facts = settings | {"pairs": len(examples), "updates": sum(summary["updates"].values())}
+        one_pass_only = () if recipe.model == "cmlm" else ("finetune", "ngram_size", "margin")
+        facts = {name: value for name, value in settings.items() if not name.startswith(one_pass_only)} | {
+            "pairs": len(examples),
+            "updates": sum(summary["updates"].values()),
+        }
         write_card(folder.path, model.config, facts, scores, data, recipe.license, recipe.data_terms)
         folder.finish(summary)
         logger.info("Saved the model in %s. Validation BLEU: %.1f", folder.path, scores["BLEU"].score)
@@ -116,7 +120,7 @@ def _starting_point(recipe: Recipe, start: Checkpoint | None, prepared: Prepared
     kind = recipe.model if recipe.model in ("cmlm", "secoco") else "marian"
     model = model_to_train(
         kind,
-        start and start.folder,
+        start.folder if start else None,
         recipe.size,
         prepared.tokenizer,
         prepared.corpus,

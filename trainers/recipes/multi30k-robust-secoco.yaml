@@ -4,3 +4,4 @@ source_lang: en
 target_lang: de
 model: secoco
 noise: mixed
+learning_rate: 2e-3
