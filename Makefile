@@ -4,7 +4,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 DEMO := build/demo
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-oldest lint
 
 install: .venv/installed
 
@@ -31,6 +31,11 @@ show = $(BIN)/hf-nat translate $1 < $2 > $2.out && sed 's/^/  -> /' $2.out | pas
 
 test: install
 	$(BIN)/pytest
+
+# The same tests on the oldest Transformers that setup.cfg allows.
+test-oldest: install
+	$(BIN)/pip install --quiet --upgrade --target build/oldest 'transformers==5.17.0'
+	PYTHONPATH=$(CURDIR)/build/oldest $(BIN)/pytest
 
 lint: install
 	$(BIN)/ruff check .

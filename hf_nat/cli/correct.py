@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from .streams import filter_lines
+from .streams import add_input_arguments, input_blocks, write_blocks
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,9 +15,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", dest="as_json", help="explain as one JSON object a line")
     parser.add_argument("--device", help="a PyTorch device such as cuda (default: cpu)")
     parser.add_argument("--threads", type=int, help="cores to use (default: all)")
+    add_input_arguments(parser)
+    parser.add_argument("--source-lang", help="the side of --data to read (default: the model's)")
 
 
-def run(model: str, explain: bool, as_json: bool, **options: Any) -> None:
+def run(
+    model: str,
+    explain: bool,
+    as_json: bool,
+    split: str,
+    data: str | None = None,
+    source_lang: str | None = None,
+    **options: Any,
+) -> None:
     from ..translation import Translator
     from ..translation.explanation import explanation
 
@@ -31,4 +41,5 @@ def run(model: str, explain: bool, as_json: bool, **options: Any) -> None:
             return [explanation(correction, colour) for correction in translator.explain(block)]
         return translator.correct(block)
 
-    filter_lines(lambda blocks: map(show, blocks), exact=not explain and not as_json)
+    exact = not explain and not as_json
+    write_blocks(map(show, input_blocks(data, source_lang or translator.source_lang, split, exact)), exact)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
-from .streams import filter_lines
+from .streams import add_input_arguments, input_blocks, write_blocks
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,6 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--runtime", help="onnx, ctranslate2 or torch (default: the fastest for the model)")
     parser.add_argument("--device", help="a PyTorch device such as cuda (default: cpu)")
     parser.add_argument("--threads", type=int, help="cores for onnx and ctranslate2 (default: all)")
+    add_input_arguments(parser)
+    parser.add_argument("--source-lang", help="the side of --data to read (default: the model's)")
     decoding = parser.add_argument_group("decoding", "The defaults are stored with the model.")
     decoding.add_argument("--num-iterations", type=int, help="decoder passes")
     decoding.add_argument("--length-candidates", type=int, help="the most target lengths to try")
@@ -22,8 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     decoding.add_argument("--num-beams", type=int, help="the beam size of a Marian or Secoco model")
 
 
-def run(model: str, **options: Any) -> None:
+def run(model: str, split: str, data: str | None = None, source_lang: str | None = None, **options: Any) -> None:
     from ..translation import Translator
 
     translator = Translator.from_pretrained(model, **options)
-    filter_lines(lambda blocks: map(translator.translate, blocks))
+    write_blocks(map(translator.translate, input_blocks(data, source_lang or translator.source_lang, split)))

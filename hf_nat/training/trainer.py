@@ -139,6 +139,9 @@ class NATTrainer(Seq2SeqTrainer):
         self, epoch_iterator: Iterator, num_batches: int, device: torch.device
     ) -> tuple[list[Batch], dict[str, Tensor] | None]:
         """The batches of one update, and the items that each loss runs over in all of them, on all processes."""
+        if 0 < self.state.max_steps <= self.state.global_step:  # resumed at its end, Trainer would make one more
+            self.control.should_training_stop = True
+            return [], None
         self.model.train()
         batches = []
         for index, batch in enumerate(islice(epoch_iterator, num_batches)):

@@ -32,8 +32,8 @@ class Splitter:
     """Cuts text to fit one model. Every piece of a line that starts with a tag such as `>>deu<<` gets that tag."""
 
     def __init__(self, vocabulary: Vocabulary, config: Mapping[str, Any]) -> None:
-        self.vocabulary = vocabulary
-        self._language = re.split("[-_]", config.get("source_lang") or "en")[0].lower()
+        self.vocabulary, self.source_lang = vocabulary, config.get("source_lang")
+        self._language = re.split("[-_]", self.source_lang or "en")[0].lower()
         self._tags = {token for token in vocabulary.source_tokens if token.startswith(">>")}
         # Half of the positions leaves room for a translation that is longer than its source.
         room = config["max_position_embeddings"] // 2

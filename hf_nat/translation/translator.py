@@ -35,6 +35,7 @@ class Translator:
     ) -> None:
         """`corrector` is called when text is to be repaired, since loading the heads takes time."""
         self.runtime, self._splitter, self._corrector, self._edit = runtime, splitter, corrector, edit
+        self.source_lang: str | None = splitter.source_lang
 
     @classmethod
     def from_pretrained(

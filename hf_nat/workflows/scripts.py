@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list
 from transformers import HfArgumentParser
 
 from ..data.corpus import Corpus, Pair, read_corpus
@@ -56,7 +58,9 @@ class ScriptArguments:
     def tokenizer(self, corpus: Corpus) -> Any:
         if name := self.tokenizer_name or self.model_name_or_path:
             return load_tokenizer(name)
-        return learn_tokenizer(corpus, default_vocab_size(len(corpus.train)))
+        first = PartialState().is_main_process
+        learnt = learn_tokenizer(corpus, default_vocab_size(len(corpus.train))) if first else None
+        return broadcast_object_list([learnt])[0]
 
     def data_sets(self, corpus: Corpus, tokenizer: Any) -> dict[str, Any]:
         """`train_dataset` and `eval_dataset`, for a trainer."""

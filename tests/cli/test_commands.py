@@ -58,6 +58,15 @@ def test_an_exported_model_translates_without_torch(shipped, translator):
     assert result.returncode == 0 and b"Hund" in result.stdout
 
 
+def test_translate_and_noise_read_a_corpus(shipped, translator, tmp_path, capfd):
+    (tmp_path / "test.csv").write_text('de,en\nx,"A dog runs, jumps."\ny,\n')
+    (tmp_path / "n.yaml").write_text("repeat: 1")
+    assert main(["translate", str(shipped), "--data", str(tmp_path / "test.csv")]) == 0
+    assert capfd.readouterr().out.splitlines() == translator.translate(["A dog runs, jumps.", ""])
+    assert main(["noise", "--profile", str(tmp_path / "n.yaml"), "--data", str(tmp_path)]) == 0
+    assert capfd.readouterr().out == "A A dog dog runs runs, jumps jumps.\n\n"
+
+
 def test_errors_are_one_line_with_a_failing_status(tmp_path, capsys):
     flags = ["--source-lang", "en", "--target-lang", "de", "--output-dir", str(tmp_path / "out")]
     assert main(["train", "--data", str(tmp_path), *flags]) == 1

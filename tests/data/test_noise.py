@@ -96,7 +96,8 @@ def test_every_interface_gives_the_same_lines_for_any_number_of_workers(tmp_path
 
 
 def test_a_file_sets_rates_and_words(tmp_path):
-    text = "profile: speech\r\nfillers:\r\n  words: [no, well]\r\nrepeat: 5e-2\r\ndrop-pronouns: {rate: 1, words: Thou}\r\n"
+    text = "profile: speech\r\nfillers:\r\n  words: [no, well]\r\nrepeat: 5e-2\r\n"
+    text += "drop-pronouns: {rate: 1, words: Thou}\r\n"
     (tmp_path / "n.yaml").write_bytes(text.encode("utf-8-sig"))
     noise = Noise.load(tmp_path / "n.yaml")
     assert noise.rates == PROFILES["speech"] | {"repeat": 0.05, "drop_pronouns": 1}

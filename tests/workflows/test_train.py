@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import pytest
@@ -50,6 +51,32 @@ def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkey
         AutoModelForSeq2SeqLM.from_pretrained(recipe.output_dir).config.can_refine
     )
     assert not (tmp_path / "unfinished").exists()
+
+
+@pytest.mark.parametrize("place", ["during a save", "between the stages", "while the model is written"])
+def test_a_kill_outside_an_update_changes_nothing(recipe, tmp_path, monkeypatch, place):
+    """Both stages end inside an epoch, and at a learning rate that is not zero."""
+    recipe = replace(recipe, model="cmlm", noise="wmt", steps=4, finetune_steps=2, schedule="inverse_sqrt")
+    unbroken = workflow.train(replace(recipe, output_dir=str(tmp_path / "unbroken")))
+    owner, name, calls_before = {
+        "during a save": (NATTrainer, "_save_rng_state", 2),
+        "between the stages": (NATTrainer, "get_train_dataloader", 1),
+        "while the model is written": (workflow, "write_card", 0),
+    }[place]
+    function, calls = getattr(owner, name), itertools.count()
+
+    def dying(*args):
+        if next(calls) == calls_before:
+            raise KeyboardInterrupt
+        return function(*args)
+
+    again = replace(recipe, output_dir=str(tmp_path / "killed"))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(workflow, "_SECONDS_BETWEEN_SAVES", 0)
+        patch.setattr(owner, name, dying)
+        workflow.train(again)
+    assert workflow.train(again)["updates"] == unbroken["updates"] == {"pretrain": 4, "finetune": 2}
+    assert_same_weights(tmp_path / "killed", tmp_path / "unbroken")
 
 
 def test_the_two_stages_run_apart_give_the_same_model(recipe, tmp_path):
