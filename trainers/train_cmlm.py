@@ -17,14 +17,14 @@ from hf_nat.workflows.tuning import tune_decoding
 def main() -> None:
     with scripts.script_arguments(warmup_steps=0.04, decay_share=0.6) as (script, args):
         set_seed(args.seed)
-        corpus = script.read_corpus()
+        corpus = script.read_corpus(args.do_predict)
         tokenizer = script.tokenizer(corpus)
         noisy = args.noise not in (None, "none")  # then the model gets Secoco's edit heads too
         model = model_to_train("cmlm", script.model_name_or_path, script.size, tokenizer, corpus, edit_heads=noisy)
 
-        trainer = NATTrainer(model, args, processing_class=tokenizer, **script.data_sets(corpus, tokenizer))
+        trainer = NATTrainer(model, args, processing_class=tokenizer, **script.data_sets(corpus, tokenizer, model))
         if args.do_train:
-            scripts.train(trainer, script)
+            scripts.train(trainer, script, corpus)
             tune_decoding(model, tokenizer, script.prefixed(corpus.validation[: script.max_eval_samples]))
         scripts.finish(trainer, script, corpus)
 

@@ -12,7 +12,7 @@ _ALNUM = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
 _PIECE = regex.compile(
     # Language tags, markup, placeholders and addresses. The bounds keep the search linear.
-    r"(?P<literal>>>\w{1,40}<<|</?[A-Za-z][^<>]{0,2000}>|\{+[^{}]{0,200}\}+|&#?\w{1,20};|%(?:\(\w{1,80}\))?[sdf]\b"
+    r"(?P<literal>>>\w{1,40}<<|</?[A-Za-z][^<>]{0,2000}>|\{{1,4}[^{}]{0,200}\}{1,4}|&#?\w{1,20};|%(?:\(\w{1,80}\))?[sdf]\b"
     r"|(?:[a-z]{2,10}://|www\.)[^\s<>]*[^\s<>.,;:!?)\"']|[\w.+\-]{1,64}@[\w\-]{1,64}(?:\.[\w\-]{1,64})+)"
     rf"|(?P<word>[{_UNSPACED}]|{_LETTER}++(?:['’\-]{_LETTER}++)*+(?!{_ALNUM}|[._/\\]{_ALNUM}))"
     # Numbers, and whatever looks like code: U.S, 3.5, R2D2, a_b, #tag.
@@ -60,9 +60,13 @@ def deletion(text: str, start: int, end: int) -> Edit:
     if not text[start].isalnum():  # a mark; "dog,cat" must not become one word
         glued = before.isalnum() and after.isalnum() and not is_unspaced(before)
         return replacement(text, start - (before == " " and after in ("", " ")), end, " " * glued)
-    if before == " " and not after.isalnum():
+    if before == " " and not after.isalnum() and not (after == " " and _follows_tag(text, start)):
         return replacement(text, start - 1, end, "")
     return replacement(text, start, end + (after == " " and not before.isalnum()), "")
+
+
+def _follows_tag(text: str, start: int) -> bool:
+    return text.endswith("<< ", 0, start)
 
 
 def insertion(text: str, place: int, inserted: str) -> Edit:

@@ -71,7 +71,7 @@ class CMLMConfig(PreTrainedConfig):
     scale_embedding: bool = True
     encoder_locality: bool = True
     edit_heads: bool = False
-    edit_thresholds: dict[str, float] | None = None
+    edit_thresholds: dict[str, float | int] | None = None
     lexicon_bytes: int = 0
     source_lang: str | None = None
     target_lang: str | None = None

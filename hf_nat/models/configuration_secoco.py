@@ -21,7 +21,7 @@ class SecocoConfig(MarianConfig):
 
     model_type = "secoco"
 
-    edit_thresholds: dict[str, float] | None = None
+    edit_thresholds: dict[str, float | int] | None = None
     lexicon_bytes: int = 0
     format_version: int = FORMAT_VERSION
 

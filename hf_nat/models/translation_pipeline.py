@@ -19,10 +19,16 @@ class TranslationPipeline(Pipeline):
         return [results] if isinstance(texts, str) else results
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
-        return {}, options, {}
+        # Those of Transformers' old pipeline. A model has one pair of languages, and spaces come back as they were.
+        for name in ("src_lang", "tgt_lang", "clean_up_tokenization_spaces"):
+            options.pop(name, None)
+        return {name: options.pop(name) for name in ["truncation"] if name in options}, options, {}
 
-    def preprocess(self, text: str) -> Any:
-        inputs, limit = self.tokenizer(text, return_tensors="pt"), self.model.config.max_position_embeddings
+    def preprocess(self, text: str, truncation: Any = False) -> Any:
+        limit = self.model.config.max_position_embeddings
+        inputs = self.tokenizer(
+            text, return_tensors="pt", **{"truncation": True, "max_length": limit} if truncation else {}
+        )
         if (length := inputs["input_ids"].shape[1]) > limit:
             raise ValueError(f"A text of {length} tokens is over this model's limit of {limit}. Use hf_nat.Translator")
         return {"input_ids": inputs["input_ids"], "attention_mask": inputs["attention_mask"], "text": text}

@@ -109,7 +109,7 @@ def model_folder(name: str | Path) -> Path:
     try:
         folder = Path(snapshot_download(str(name), allow_patterns=patterns, ignore_patterns=["*/*"]))
         if not any(folder.glob("*.safetensors")):
-            snapshot_download(str(name), revision=folder.name, allow_patterns=[_OLD_WEIGHTS])
+            snapshot_download(str(name), revision=folder.name, allow_patterns=["pytorch_model*.bin"])
         return folder
     except (OSError, ValueError) as error:
         raise InputError(f"{name} is not a folder, and could not be fetched from the Hub: {error}") from None

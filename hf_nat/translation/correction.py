@@ -79,13 +79,18 @@ class Corrector:
         if max(proposals[0].max(), proposals[1].max()) <= WORTH_A_LOOK:
             return []
         finder = RepairFinder(piece.text, proposals, self._splitter.vocabulary, self._lexicon)
-        found = finder.find()
+        found = [repair for repair in finder.find() if repair.edit.start >= piece.tag_length]
         if not piece.whole:  # where a long sentence was cut, the heads miss its start or its end
             found = [repair for repair in found if repair.first and repair.last < len(finder.words)]
         if all(repair.kind == "stutter" for repair in found):
             return found
         # In another domain the heads cannot tell what is new to them from what is wrong.
-        familiarity = self._lexicon.familiarity(apply_edits(piece.text, _apart(found)))
+        # Every edit makes a sentence more familiar, so of the doubtful ones only the surest counts.
+        doubtful = [repair for repair in found if KINDS[repair.kind].familiarity == 1]
+        counted = [repair for repair in found if repair not in doubtful] + sorted(
+            doubtful, key=lambda repair: repair.confidence
+        )[-1:]
+        familiarity = self._lexicon.familiarity(apply_edits(piece.text, _apart(counted)))
         needed = self._thresholds.get("familiarity", 1)
         return [repair for repair in found if familiarity >= needed * KINDS[repair.kind].familiarity]
 

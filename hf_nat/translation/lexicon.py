@@ -18,6 +18,7 @@ EDGE = ""  # stands before and after a sentence
 _MOST_WORDS = 200_000
 _MOST_RESPELLINGS = 40_000
 _LONGEST_WORD = 40  # letters, to be respelt
+_COMMONEST = 100
 _NAME_SHARE = 0.2
 
 
@@ -47,7 +48,7 @@ class Lexicon:
     ) -> None:
         self.words, self.fillers, self.names = list(words), frozenset(fillers), frozenset(names)
         self.pairs = np.zeros(0, np.uint32) if pairs is None else pairs
-        self._known = frozenset(words)
+        self._known, self.commonest = frozenset(words), frozenset(words[:_COMMONEST])
         self._pair_view = memoryview(np.ascontiguousarray(self.pairs)).cast("B").cast("I") if len(self.pairs) else ()
 
     def __contains__(self, word: str) -> bool:

@@ -38,6 +38,7 @@ WORTH_A_LOOK = min(kind.least for kind in KINDS.values())
 _LIKELY = 0.5
 _DOUBT_IF_FITTING = 0.25  # what is left of the heads' doubt about an unknown word, if its respelling fits on both sides
 _SPACE_MARKS = (" ", "▁")
+_COMMAS = (",", "，")
 _SHORT_WORD = 4  # letters; one may replace another however it is spelt, as in "is" and "are"
 
 
@@ -110,21 +111,56 @@ class RepairFinder:
     def _is_usual(self, first: int, last: int) -> bool:
         return all(self._lexicon.known_pairs(self._keys[first : last + 2]))
 
+    def _may_be_name(self, index: int) -> bool:
+        """The first word has a capital anyway. Only the commonest words are surely not names."""
+        capital = index == self._opening and self.words[index].text[0].isupper()
+        return capital and self._keys[index + 1] not in self._lexicon.commonest
+
     def _delete(self, chunk: _Chunk) -> Repair | None:
-        first, last, keys = chunk.first, chunk.last, self._keys
+        first, last = chunk.first, chunk.last
         if first == last or last - first == len(self.words) or self._is_protected(first, last):
             return None
-        gone, size = keys[first + 1 : last + 1], last - first
-        edit = deletion(self._text, self.words[first].start, self.words[last - 1].end)
-        if all(word.kind == WORD for word in self.words[first:last]):
-            repeated = gone in (keys[max(0, first + 1 - size) : first + 1], keys[last + 1 : last + 1 + size])
-            if repeated or size == 1 and gone[0] in self._lexicon.fillers:
-                return Repair("stutter", self._doom(chunk) + 1e-6 * size, first, last, edit)
+        gone = self._keys[first + 1 : last + 1]
+        if stutter := self._stutter(first, last):
+            return Repair("stutter", self._doom(chunk) + 1e-6 * len(gone), *stutter)  # of two, the longer
         known = all(word in self._lexicon for word in gone) or " ".join(gone) in self._lexicon.fillers
-        if known and all(self._fits(first, last, "")) and not self._is_usual(first, last):
-            kind = "punctuation" if self.words[first].kind == MARK else "deletion"
-            return Repair(kind, self._doom(chunk) * (1 - self._insertion[chunk.start]), first, last, edit)
-        return None
+        if not known or self._may_be_name(first) or self._is_usual(first, last) or not all(self._fits(first, last, "")):
+            return None
+        kind = "punctuation" if self.words[first].kind == MARK else "deletion"
+        confidence = self._doom(chunk) * (1 - self._insertion[chunk.start])
+        return Repair(kind, confidence, first, last, self._without(first, last))
+
+    def _without(self, first: int, last: int) -> Edit:
+        return deletion(self._text, self.words[first].start, self.words[last - 1].end)
+
+    def _stutter(self, first: int, last: int) -> tuple[int, int, Edit] | None:
+        """If the words first:last are a repeat or a filler, the words to delete and their edit."""
+        keys, size = self._keys, last - first
+        gone = keys[first + 1 : last + 1]
+        others = [key(word) for word in self.words if word.kind == WORD and key(word) not in gone]
+        foreign = (
+            3 * sum(word in self._lexicon for word in others) < len(others)
+            or is_unspaced(gone[0])
+            and gone[0] not in self._lexicon
+        )
+        if foreign or any(word.kind != WORD for word in self.words[first:last]):
+            return None
+        if gone in (keys[max(0, first + 1 - size) : first + 1], keys[last + 1 : last + 1 + size]):
+            doubles = size == 1 and is_unspaced(gone[0]) and all(self._lexicon.known_pairs(gone * 2))  # 谢谢
+            return None if doubles else (first, last, self._without(first, last))
+        if (
+            size > 1
+            or gone[0] not in self._lexicon.fillers
+            or self._text[: self.words[first].start].rstrip()[-1:].isdigit()
+        ):
+            return None  # after a number, "mm" is a unit
+        # A filler takes its commas with it, but one stays if the words on its two sides do not belong together.
+        before, after = keys[first] in _COMMAS, keys[last + 1] in _COMMAS
+        last += after
+        closes = last == len(self.words) or self.words[last].kind == MARK
+        if before and (closes or after and all(self._fits(first - 1, last, ""))):
+            return first - 1, last, replacement(self._text, self.words[first - 1].start, self.words[last - 1].end, "")
+        return first, last, self._without(first, last)
 
     def _respell(self, chunk: _Chunk, suspicion: float) -> Repair | None:
         """A misspelt word becomes the known one, a slip away, that fits best and that the insertion head likes."""
@@ -149,10 +185,9 @@ class RepairFinder:
             if old in lexicon and not swap:
                 continue
             new, fits = near.capitalize() if capital else near, self._fits(first, last, near)
-            if swap:
-                plausible = all(fits) if old in lexicon else any(fits) or not capital
-            else:  # the first word may be a name
-                plausible = _could_slip(near, old) and sum(fits) > capital
+            plausible = (all(fits) or old not in lexicon) if swap else (_could_slip(near, old) and any(fits))
+            if capital:  # "Gary" may be a name, and "Tom" too
+                plausible = plausible and swap and any(fits) and near in lexicon.commonest
             if plausible and near.isalpha() and near not in lexicon.names:
                 confidence = 1 - (1 - suspicion) * (_DOUBT_IF_FITTING if all(fits) and old not in lexicon else 1)
                 kind = "swap" if swap and old not in lexicon else "spelling"
@@ -193,7 +228,7 @@ class RepairFinder:
         # A Han token gains or loses a leading space with what stands before it, so its doom may mean no more than that.
         respaced = first < last and is_unspaced(self.words[first].text) and self._token(start).startswith(_SPACE_MARKS)
         yield self._insert(first, new, chance * (1 if respaced else 1 - doom))
-        if first < last and not self._is_protected(first, last):
+        if first < last and not self._is_protected(first, last) and not self._may_be_name(first):
             yield self._replace(first, last, new, chance * doom)
 
     def _token(self, place: int) -> str:

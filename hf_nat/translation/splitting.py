@@ -26,6 +26,7 @@ class Piece(NamedTuple):
     text: str
     ids: list[int]
     whole: bool
+    tag_length: int  # the characters that are put before it, and are not the text's own
 
 
 class Splitter:
@@ -59,7 +60,7 @@ class Splitter:
                 for piece, ids in group:
                     if (start := text.find(piece, done, line.end())) >= 0:
                         done = start + len(piece)
-                        found += [Piece(start - len(tag), tag + piece, ids, len(group) == 1)] * bool(ids)
+                        found += [Piece(start - len(tag), tag + piece, ids, len(group) == 1, len(tag))] * bool(ids)
         return found
 
     def _split_tag(self, line: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import AutoModelForSeq2SeqLM
 
@@ -33,7 +34,15 @@ def load_model(checkpoint: Checkpoint, device: str | None = None, **kwargs: Any)
             output_loading_info=True,
             **kwargs,
         )
-    except (SafetensorError, OSError, ValueError, RuntimeError, UnpicklingError, EOFError) as error:
+    except (
+        SafetensorError,
+        OSError,
+        ValueError,
+        RuntimeError,
+        UnpicklingError,
+        EOFError,
+        StrictDataclassError,
+    ) as error:
         raise InputError(f"Cannot load the model in {checkpoint.weight_files[0]}: {error}") from None
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"The weights in {checkpoint.folder} lack {len(missing)} tensors, such as {missing[0]}")

@@ -28,9 +28,9 @@ class Recipe:
     target_lang: str = _option("the target language, likewise")
     output_dir: str = _option("the folder to write the model to")
     validation: str | None = _option("the validation pairs, instead of those of the data")
-    model: str = _option(
-        "cmlm is one-pass, secoco is marian with edit heads, and the last two are Secoco's baselines",
-        "cmlm",
+    model: str | None = _option(
+        "cmlm is one-pass, secoco is marian with edit heads, and the last two are Secoco's baselines "
+        "(default: cmlm, or secoco with --init-from such a model)",
         choices=("cmlm", "secoco", "marian", "repair", "reconstruction"),
     )
     size: str | None = _option("the model's size", choices=tuple(_LEARNING_RATES))
@@ -39,6 +39,8 @@ class Recipe:
     separate_vocabularies: bool = _option("learn a vocabulary of that size for each side", False)
     teacher: str | None = _option("train on this model's translations of the sources")
     teacher_prefix: str | None = _option("what the teacher needs before each source, such as >>deu<<")
+    teacher_source_code: str | None = _option("the teacher's name for the source language, such as eng_Latn")
+    teacher_target_code: str | None = _option("likewise for the target language")
     monolingual: list[str] | None = _option("more source text for the teacher to translate; may repeat")
     noise: str | None = _option("a noise profile, a YAML file or none; a CMLM with noise gets edit heads")
     clean_share: float = _option("the share of sources that get no noise", 0.15, least=0, most=1)
@@ -81,10 +83,10 @@ class Recipe:
             f"--source-lang and --target-lang are both {self.source_lang}": self.source_lang == self.target_lang,
             "--init-from fixes the size and the vocabulary, so leave out --size, --vocab-size and "
             "--separate-vocabularies": self.init_from and fixed,
-            "Fine-tuning is for a CMLM. Other models have one stage, set by --epochs": self.model != "cmlm"
+            "Fine-tuning is for a CMLM. Other models have one stage, set by --epochs": self.model not in (None, "cmlm")
             and (self.finetune_epochs or self.finetune_steps),
-            "--monolingual and --teacher-prefix need --teacher": not self.teacher
-            and (self.monolingual or self.teacher_prefix),
+            "--monolingual and the teacher's options need --teacher": not self.teacher
+            and (self.monolingual or self.teacher_prefix or self.teacher_source_code or self.teacher_target_code),
             "--corrections trains edit heads, so it needs --model secoco or cmlm": self.corrections
             and not self.edit_heads,
         }
@@ -94,10 +96,13 @@ class Recipe:
     @property
     def edit_heads(self) -> bool:
         noisy = self.noise not in (None, "none") or bool(self.corrections)
-        return self.model == "secoco" or self.model == "cmlm" and noisy
+        return self.model == "secoco" or self.model in (None, "cmlm") and noisy
 
     def for_corpus(self, pairs: int, start: Mapping[str, Any] | None = None) -> "Recipe":
         """This recipe, with a default for everything left open. `start` is the config of `init_from`."""
+        if self.model is None:
+            kind = "secoco" if start and start["model_type"] == "secoco" else "cmlm"
+            return replace(self, model=kind).for_corpus(pairs, start)
         size = self.size or ("tiny" if pairs < 10_000 else "small" if pairs < 1_000_000 else "base")
         if start:
             size = ("tiny", "small", "base", "big")[sum(start["d_model"] >= width for width in (128, 384, 768))]
@@ -105,12 +110,14 @@ class Recipe:
         continues = bool(start and (start["model_type"] == "cmlm") == one_pass)
         # A larger corpus needs fewer passes. At 29,000 pairs this is what two cores do in half an hour.
         passes = min(100, max(4, round(10 * (29_000 / pairs) ** (1 / 3))))
-        finetune_rate = _LEARNING_RATES[size][0] * 0.4 if self.learning_rate is None else self.learning_rate * 0.4
+        # With no epochs before it, fine-tuning is the second stage of the run that made the model.
+        rate = _LEARNING_RATES[size][continues and self.epochs != 0]
+        finetune_rate = 0.4 * (rate if self.learning_rate is None else self.learning_rate)
         noisy = self.edit_heads or self.model in ("repair", "reconstruction") or (start or {}).get("edit_heads")
         defaults: dict[str, Any] = {
             "epochs": passes * (3 if continues else 9 if one_pass else 10) / 10,
             "finetune_epochs": passes * 4 / 10 if one_pass else 0,
-            "learning_rate": _LEARNING_RATES[size][continues],
+            "learning_rate": rate,
             "finetune_learning_rate": round(finetune_rate, 12),
             "max_tokens": min(16_384, max(512, int(round(14 * pairs**0.5, -2)))),
             "noise": "mixed" if noisy else "none",

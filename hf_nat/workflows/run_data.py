@@ -32,6 +32,7 @@ def distil_for_run(recipe: Recipe, work: Path, device: str) -> Recipe:
     for index, (text, role) in enumerate(parts):
         folder = work / f"distilled-{index}"
         settings = {"prefix": recipe.teacher_prefix, "device": device, "weighted": True, role: [text]}
+        settings |= {"source_code": recipe.teacher_source_code, "target_code": recipe.teacher_target_code}
         distill(recipe.teacher, folder, *languages, **settings)  # type: ignore[arg-type]
         data.append(f"{folder},weight={Spec.parse(text, languages).weight}")
     return replace(recipe, data=data, validation=str(work / "val"))

@@ -1,6 +1,8 @@
 """What the scripts in `trainers/` share: the arguments of Transformers' translation example, and the data they name."""
 
+import json
 import logging
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,8 +21,13 @@ from ..data.settings import MAX_LENGTH, default_vocab_size
 from ..data.tokenizer import learn_tokenizer, load_tokenizer
 from ..data.yaml_settings import read_settings
 from ..errors import InputError
+from ..files import write_atomically
 from ..training import NATTrainingArguments
+from ..training.model_card import trainer_settings
+from ..translation.checkpoint import read_json
 from .tuning import translator_of
+
+_UNFINISHED = "_unfinished.json"  # Trainer pushes no file whose name starts with an underscore
 
 
 def _option(help: str, default: Any = None) -> Any:
@@ -48,12 +55,15 @@ class ScriptArguments:
     num_beams: int | None = _option("The beam size of evaluation and prediction, for Secoco.")
     overwrite_output_dir: bool = _option("Start again, even if the folder holds a model or checkpoints.", False)
 
-    def read_corpus(self) -> Corpus:
+    def read_corpus(self, predict: bool = False) -> Corpus:
         if bool(self.dataset_name) == bool(self.train_file):
             raise InputError("Give either --dataset_name or --train_file")
         config = f",config={self.dataset_config_name}" if self.dataset_config_name else ""
         data, languages = self.train_file or f"{self.dataset_name}{config}", (self.source_lang, self.target_lang)
-        return read_corpus(data, *languages, validation=self.validation_file, test=self.test_file)
+        corpus = read_corpus(data, *languages, validation=self.validation_file, test=self.test_file)
+        if predict and not corpus.test:
+            raise InputError("--do_predict needs a --test_file, or a data set with a test split")
+        return corpus
 
     def tokenizer(self, corpus: Corpus) -> Any:
         if name := self.tokenizer_name or self.model_name_or_path:
@@ -62,11 +72,12 @@ class ScriptArguments:
         learnt = learn_tokenizer(corpus, default_vocab_size(len(corpus.train))) if first else None
         return broadcast_object_list([learnt])[0]
 
-    def data_sets(self, corpus: Corpus, tokenizer: Any) -> dict[str, Any]:
+    def data_sets(self, corpus: Corpus, tokenizer: Any, model: Any) -> dict[str, Any]:
         """`train_dataset` and `eval_dataset`, for a trainer."""
         train = list(zip(*corpus.train[: self.max_train_samples].values(), strict=True))
         splits = {"train_dataset": train, "eval_dataset": corpus.validation[: self.max_eval_samples]}
-        longest = self.max_source_length, self.max_target_length
+        limit = model.config.max_position_embeddings
+        longest = min(self.max_source_length, limit), min(self.max_target_length, limit)
         return {name: EncodedPairs(self.prefixed(pairs), tokenizer, longest) for name, pairs in splits.items()}
 
     def prefixed(self, pairs: list[Pair]) -> list[Pair]:
@@ -82,9 +93,12 @@ def script_arguments(**defaults: Any) -> Iterator[tuple[ScriptArguments, NATTrai
     parser.add_argument("--config", type=Path, help="A YAML file of these settings, which flags override.")
     parser.set_defaults(**defaults)
     try:
-        script, args, _ = parser.parse_args_into_dataclasses(_flags_in_file(parser) + sys.argv[1:])
+        try:
+            script, args, _ = parser.parse_args_into_dataclasses(_flags_in_file(parser) + sys.argv[1:])
+        except ValueError as error:  # an unknown flag, or a value that the arguments refuse
+            raise InputError(str(error)) from None
         args.generation_num_beams = script.num_beams or args.generation_num_beams
-        finished = Path(args.output_dir, "config.json").exists()
+        finished = Path(args.output_dir, "config.json").exists() and not Path(args.output_dir, _UNFINISHED).exists()
         if args.do_train and finished and not (script.overwrite_output_dir or args.resume_from_checkpoint):
             raise InputError(f"{args.output_dir} already holds a model. Choose another, or add --overwrite_output_dir")
         yield script, args
@@ -92,14 +106,35 @@ def script_arguments(**defaults: Any) -> Iterator[tuple[ScriptArguments, NATTrai
         sys.exit(f"{parser.prog}: error: {error}")
 
 
-def train(trainer: Any, script: ScriptArguments) -> None:
-    """Train from the last whole checkpoint, if there is one."""
-    states = (
-        [] if script.overwrite_output_dir else Path(trainer.args.output_dir).glob("checkpoint-*/trainer_state.json")
+def train(trainer: Any, script: ScriptArguments, corpus: Corpus) -> None:
+    """Train from the last whole checkpoint of the same run, if there is one."""
+    args, folder = trainer.args, Path(trainer.args.output_dir)
+    names = (
+        "model_name_or_path",
+        "size",
+        "source_prefix",
+        "max_source_length",
+        "max_target_length",
+        "max_train_samples",
     )
+    identity = {name: getattr(script, name) for name in names} | trainer_settings(args) | {"data": corpus.fingerprint}
+    states = [] if script.overwrite_output_dir else folder.glob("checkpoint-*/trainer_state.json")
     whole = [path.parent for path in states if path.read_text().rstrip().endswith("\n}")]  # it is written last
-    newest = max(whole, key=lambda folder: int(folder.name.split("-")[1]), default=None)
-    trainer.train(resume_from_checkpoint=trainer.args.resume_from_checkpoint or newest and str(newest))
+    checkpoint = args.resume_from_checkpoint
+    if whole and not checkpoint:
+        earlier = read_json(folder / _UNFINISHED) if (folder / _UNFINISHED).exists() else {}
+        if changed := [name for name in identity if identity[name] != earlier.get(name)]:
+            raise InputError(
+                f"{folder} holds checkpoints of a run with different {', '.join(changed)}. "
+                "Repeat its command to resume it, or add --overwrite_output_dir"
+            )
+        checkpoint = str(max(whole, key=lambda path: int(path.name.split("-")[1])))
+    trainer.accelerator.wait_for_everyone()
+    if trainer.is_world_process_zero():
+        for old in folder.glob("checkpoint-*") if script.overwrite_output_dir and not checkpoint else ():
+            shutil.rmtree(old)
+        write_atomically(folder / _UNFINISHED, json.dumps(identity))
+    trainer.train(resume_from_checkpoint=checkpoint)
 
 
 def finish(trainer: Any, script: ScriptArguments, corpus: Corpus) -> None:
@@ -114,9 +149,9 @@ def finish(trainer: Any, script: ScriptArguments, corpus: Corpus) -> None:
         trainer.create_model_card(dataset=data)
         if args.push_to_hub:
             trainer.push_to_hub(dataset=data)
+        if trainer.is_world_process_zero():
+            Path(args.output_dir, _UNFINISHED).unlink()
     if args.do_predict and trainer.is_world_process_zero():
-        if not corpus.test:
-            raise InputError("--do_predict needs a --test_file, or a data set with a test split")
         beams = (
             {"num_beams": script.num_beams} if script.num_beams and trainer.model.config.model_type != "cmlm" else {}
         )

@@ -140,7 +140,7 @@ class _ForeignTeacher(Teacher):
         if token not in {*self._tokenizer.all_special_ids, *getattr(self._tokenizer, "id_to_lang_token", ())} - {
             self.unknown
         }:
-            raise InputError(f"The teacher has no language {code}. Name its own with --source-code and --target-code")
+            raise InputError(f"The teacher has no language {code}. Give its own codes for the languages: see --help")
         return token
 
     def encode(self, texts: list[str]) -> list[list[int]]:

@@ -105,6 +105,8 @@ def train(recipe: Recipe) -> dict[str, Any]:
 def _prepared_corpus(recipe: Recipe, start: Checkpoint | None, folder: RunFolder, world: Any) -> PreparedCorpus:
     if recipe.noise not in (None, "none"):
         Noise.load(recipe.noise, recipe.source_lang)  # refuse a bad file before the long work
+    for spec in recipe.corrections or []:
+        read_pairs(spec, "noisy", "clean")
     if recipe.teacher:
         if world.is_main_process:
             set_validation_aside(recipe, folder.work)
@@ -117,7 +119,7 @@ def _prepared_corpus(recipe: Recipe, start: Checkpoint | None, folder: RunFolder
 
 def _starting_point(recipe: Recipe, start: Checkpoint | None, prepared: PreparedCorpus) -> Any:
     set_seed(recipe.seed)
-    kind = recipe.model if recipe.model in ("cmlm", "secoco") else "marian"
+    kind = {"cmlm": "cmlm", "secoco": "secoco"}.get(recipe.model or "", "marian")
     model = model_to_train(
         kind,
         start.folder if start else None,

@@ -142,7 +142,7 @@ for name in sys.argv[1:]:
 def test_the_pipeline_translates_one_text_or_a_batch(expected):
     for folder, translation in expected.items():
         translate = pipeline("hf-nat-translation", str(folder), device="cpu")
-        assert translate(DOG) == [{"translation_text": translation}]
+        assert translate(DOG, src_lang="en", truncation=True) == [{"translation_text": translation}]
         found = [result["translation_text"] for result in translate(["Two men.", DOG, ""], batch_size=3)]
         assert found[0].startswith("Zwei") and found[1:] == [translation, ""]
     assert translate(DOG.replace("dog", "dog um"), edit=True) == [{"translation_text": translation}]

@@ -28,6 +28,7 @@ REPAIRS = {
     "A um woman sits on a bench.": "A woman sits on a bench.",
     "Two chidlren are playing in the park.": "Two children are playing in the park.",
     "A man is standing in front a building.": "A man is standing in front of a building.",
+    "A man is, uh, riding a bike, um.": "A man is riding a bike.",
     "A  dog\truns uh through the the grass.  A boy is smiilng. ": "A  dog\truns through the grass.  A boy is smiling. ",
 }
 
@@ -47,6 +48,11 @@ def test_each_kind_of_error_is_repaired_and_the_spacing_is_kept(translator, ship
     "text",
     [
         "A man named Brian Wlaker is standing in Walla Walla.",
+        *(f"{name} is sitting on a bench." for name in ("Tom", "Fred", "Carl", "Jon", "Gary", "Amy")),
+        "A man holds a 35 mm camera.",
+        "Use a 10 mm wrench on the bolt.",
+        "Er geht um die Ecke.",
+        "谢谢你，妈妈。",
         "A runner wearing number 11 11 is holding 1100 balloons.",
         "A sign reads https://example.org/teh and ann@exmaple.org and <b id=x> and {usre}.",
         "Do you know what the committee has had to say about teh budget deficit?",
@@ -102,6 +108,10 @@ def told(texts, instructions):
     return Corrector(propose, splitter, Lexicon().with_text(texts, []), {"familiarity": 0})
 
 
+def test_a_leading_filler_takes_its_comma(translator):
+    assert translator.correct(["Um, a man is riding a bike."])[0].lower() == "a man is riding a bike."
+
+
 def test_a_cycle_ends_the_editing():
     corrector = told(["we go", "We go"], {"we go": (0, 1, " We"), "We go": (0, 1, " we")})
     assert [step.text for step in corrector.correct(["we go"])[0].rounds] == ["We go"]
@@ -109,7 +119,7 @@ def test_a_cycle_ends_the_editing():
 
 def test_chinese_is_edited_by_character_and_a_space_gives_way_to_a_comma():
     texts = ["他，很好", "好，他，走", "走", "很好"]
-    corrector = told(texts, {"他 很好": (1, 1, "，"), "很好": (0, 0, " 他")})
+    corrector = told(texts, {"他 很好": (1, 1, "，")})
     assert corrector.correct(["他 很好"])[0].text == "他，很好"
 
 

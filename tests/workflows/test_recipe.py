@@ -46,6 +46,14 @@ def test_a_model_that_already_translates_is_trained_gently():
     assert (one_pass.learning_rate, one_pass.noise) == (1e-3, "none") and one_pass.epochs > robust.epochs
 
 
+def test_a_model_goes_on_as_its_own_kind_at_a_low_rate():
+    secoco, cmlm = (
+        Recipe(**REQUIRED, init_from="m").for_corpus(30_000, {"model_type": kind, "d_model": 512})
+        for kind in ("secoco", "cmlm")
+    )
+    assert (secoco.model, cmlm.model, cmlm.learning_rate, cmlm.finetune_learning_rate) == ("secoco", "cmlm", 1e-4, 4e-5)
+
+
 def test_flags_override_a_file():
     recipe = with_flags(REQUIRED | {"steps": 300_000, "finetune_steps": 9, "seed": 3}, {"epochs": 1, "data": ["e"]})
     assert (recipe.steps, recipe.epochs, recipe.finetune_steps, recipe.seed, recipe.data) == (None, 1, 9, 3, ["e"])

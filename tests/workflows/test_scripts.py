@@ -11,6 +11,7 @@ from accelerate.commands.config.config_args import load_config_from_file
 from huggingface_hub import ModelCard
 from transformers import AutoModelForSeq2SeqLM
 
+from hf_nat import NATTrainer
 from hf_nat.cli import main
 
 TRAINERS = Path(__file__).parents[2] / "trainers"
@@ -72,10 +73,28 @@ def test_a_script_fine_tunes_marian_with_flags_over_yaml(kind, script, opus, jso
         script(kind, *flags)
 
 
+def test_a_script_killed_while_saving_resumes_only_as_the_same_run(script, tmp_path, monkeypatch):
+    flags = ["--size", "tiny", "--do_train", "--max_steps", "2", "--save_steps", "1", "--max_source_length", "1024"]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(NATTrainer, "create_model_card", lambda *args, **kwargs: 1 / 0)
+        script("secoco", *flags)
+    with pytest.raises(SystemExit, match="different seed"):
+        script("secoco", *flags, "--seed", "7")
+    monkeypatch.setattr(NATTrainer, "training_step", None)  # there is none left to make
+    script("secoco", *flags)
+    assert (tmp_path / "out" / "README.md").exists() and not list((tmp_path / "out").glob("_*"))
+
+
 def test_a_script_trains_a_new_model_and_refuses_an_unknown_key(script, tmp_path):
     (tmp_path / "r.yaml").write_text("size: tiny\nlearning_rat: 1\n")
     with pytest.raises(SystemExit, match="r.yaml, line 2: unknown setting learning_rat"):
         script("cmlm", "--config", tmp_path / "r.yaml")
+    for flags, message in (
+        (["--learning_rat", "1"], "learning_rat"),
+        (["--do_train", "--do_predict"], "needs a --test_file"),
+    ):
+        with pytest.raises(SystemExit, match=message):
+            script("cmlm", *flags)
     script("cmlm", "--size", "tiny", "--do_train", "--max_steps", "1", "--noise", "typing")
     assert AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out").config.edit_thresholds
 
