@@ -32,10 +32,10 @@ show = $(BIN)/hf-nat translate $1 < $2 > $2.out && sed 's/^/  -> /' $2.out | pas
 test: install
 	$(BIN)/pytest
 
-# The same tests on the oldest Transformers that setup.cfg allows.
+# The same tests on the oldest Transformers that setup.cfg allows. Its huggingface_hub lacks the newer one's pytest plugin.
 test-oldest: install
 	$(BIN)/pip install --quiet --upgrade --target build/oldest 'transformers==5.17.0'
-	PYTHONPATH=$(CURDIR)/build/oldest $(BIN)/pytest
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH=$(CURDIR)/build/oldest $(BIN)/pytest
 
 lint: install
 	$(BIN)/ruff check .

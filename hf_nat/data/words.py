@@ -17,7 +17,7 @@ _PIECE = regex.compile(
     rf"|(?P<word>[{_UNSPACED}]|{_LETTER}++(?:['’\-]{_LETTER}++)*+(?!{_ALNUM}|[._/\\]{_ALNUM}))"
     # Numbers, and whatever looks like code: U.S, 3.5, R2D2, a_b, #tag.
     rf"|(?P<literal>[#@$]?{_ALNUM}++(?:(?:['’\-._/\\]|(?<=\d)[,:](?=\d)){_ALNUM}++)*+)"
-    r"|(?P<mark>[.,;:!?。，、；：！？])|(?P<literal>\X)(?<!\s)",
+    r"|(?P<literal>[.!?]{2,})|(?P<mark>[.,;:!?。，、；：！？])|(?P<literal>\X)(?<!\s)",
     regex.VERSION1,
 )
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]")

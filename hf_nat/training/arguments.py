@@ -64,3 +64,9 @@ class NATTrainingArguments(Seq2SeqTrainingArguments):
         if self.bf16 is None:
             self.bf16 = not self.fp16 and computes_in_bf16(torch.device("cpu" if self.use_cpu else "cuda"))
         super().__post_init__()
+
+    @property
+    def device(self) -> torch.device:
+        """Among several processes the CPU is "cpu:0", to which Transformers 5.17 cannot load a checkpoint."""
+        device = super().device
+        return torch.device("cpu") if device.type == "cpu" else device

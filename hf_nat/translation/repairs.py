@@ -124,6 +124,8 @@ class RepairFinder:
         if stutter := self._stutter(first, last):
             return Repair("stutter", self._doom(chunk) + 1e-6 * len(gone), *stutter)  # of two, the longer
         known = all(word in self._lexicon for word in gone) or " ".join(gone) in self._lexicon.fillers
+        if len({word.kind for word in self.words[first:last]}) > 1:
+            return None
         if not known or self._may_be_name(first) or self._is_usual(first, last) or not all(self._fits(first, last, "")):
             return None
         kind = "punctuation" if self.words[first].kind == MARK else "deletion"
@@ -138,15 +140,13 @@ class RepairFinder:
         keys, size = self._keys, last - first
         gone = keys[first + 1 : last + 1]
         others = [key(word) for word in self.words if word.kind == WORD and key(word) not in gone]
-        foreign = (
-            3 * sum(word in self._lexicon for word in others) < len(others)
-            or is_unspaced(gone[0])
-            and gone[0] not in self._lexicon
-        )
+        foreign = 3 * sum(word in self._lexicon for word in others) < len(others)
         if foreign or any(word.kind != WORD for word in self.words[first:last]):
             return None
         if gone in (keys[max(0, first + 1 - size) : first + 1], keys[last + 1 : last + 1 + size]):
-            doubles = size == 1 and is_unspaced(gone[0]) and all(self._lexicon.known_pairs(gone * 2))  # 谢谢
+            # Many Chinese words are a character twice, such as 谢谢.
+            meant = gone[0] not in self._lexicon or size == 1 and all(self._lexicon.known_pairs(gone * 2))
+            doubles = is_unspaced(gone[0]) and meant
             return None if doubles else (first, last, self._without(first, last))
         if (
             size > 1
@@ -235,7 +235,8 @@ class RepairFinder:
         return self._vocabulary.source_tokens[self._ids[place]]
 
     def _insert(self, before: int, new: str, confidence: float) -> Repair | None:
-        if not all(self._fits(before, before, new)):
+        # A Chinese token can be a whole phrase, which would put words in the writer's mouth.
+        if is_unspaced(new) and len(new) > 2 or not all(self._fits(before, before, new)):
             return None
         left = self.words[before - 1].end if before else 0
         right = self.words[before].start if before < len(self.words) else left

@@ -14,7 +14,18 @@ def test_the_words_are_all_of_the_text_but_its_spaces(text):
 
 @pytest.mark.parametrize(
     "literal",
-    ["1,100.5", "R2D2", "https://a.b/c?d=e", "a.b@c.de", '<a href="x y">', "{user name}", "%s", ">>deu<<", "#tag"],
+    [
+        "1,100.5",
+        "R2D2",
+        "https://a.b/c?d=e",
+        "a.b@c.de",
+        '<a href="x y">',
+        "{user name}",
+        "%s",
+        ">>deu<<",
+        "#tag",
+        "...",
+    ],
 )
 def test_a_literal_is_one_piece(literal):
     found = [(word.text, word.kind) for word in split_words(f"man's {literal}, 我们")]

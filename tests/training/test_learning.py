@@ -2,10 +2,10 @@
 
 import copy
 
-from hf_nat import NATTrainer, NATTrainingArguments, Translator
+from hf_nat import NATTrainer, NATTrainingArguments
 from hf_nat.data.encoded import EncodedPairs
 from hf_nat.data.synthetic import is_valid_translation, synthetic_pairs
-from hf_nat.translation.torch_runtime import TorchRuntime
+from hf_nat.workflows.tuning import translator_of
 
 
 def test_the_judge_accepts_any_phrase_order_and_nothing_else():
@@ -26,7 +26,7 @@ def test_ngram_oaxe_learns_what_cross_entropy_cannot(make_model, tokenizer, tmp_
         return model
 
     def share_right(model):
-        translator = Translator(TorchRuntime(model, {}), tokenizer.backend_tokenizer, model.config.to_dict())
+        translator = translator_of(model, tokenizer)
         return sum(map(is_valid_translation, unseen, translator.translate(unseen))) / len(unseen)
 
     pretrained = train(make_model(), "cross_entropy", 4e-3)

@@ -106,7 +106,7 @@ def test_evaluation_reports_bleu_and_leaves_the_generation_config_alone(make_mod
     assert trainer.evaluate()["eval_bleu"] > 80
     assert trainer.model.generation_config.to_dict() == before
     printed = capsys.readouterr()
-    assert getattr(trainer.model.config, "use_cache", True)
+    assert kind == "cmlm" or trainer.model.config.use_cache
     assert not printed.out and "250/250" in printed.err
 
 
