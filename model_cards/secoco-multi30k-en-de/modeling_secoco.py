@@ -1,0 +1,1 @@
+../../hf_nat/models/modeling_secoco.py

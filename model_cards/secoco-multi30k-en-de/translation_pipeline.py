@@ -1,0 +1,1 @@
+../../hf_nat/models/translation_pipeline.py
