@@ -49,7 +49,7 @@ class Lexicon:
         self.words, self.fillers, self.names = list(words), frozenset(fillers), frozenset(names)
         self.pairs = np.zeros(0, np.uint32) if pairs is None else pairs
         self._known, self.commonest = frozenset(words), frozenset(words[:_COMMONEST])
-        self._pair_view = memoryview(np.ascontiguousarray(self.pairs)).cast("B").cast("I") if len(self.pairs) else ()
+        self._pair_view = memoryview(self.pairs.tobytes()).cast("I")
 
     def __contains__(self, word: str) -> bool:
         return word in self._known

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from accelerate import PartialState
+from accelerate.state import PartialState
 from accelerate.utils import broadcast_object_list
 from transformers import HfArgumentParser
 
