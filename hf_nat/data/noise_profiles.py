@@ -1,5 +1,7 @@
 """The built-in rates and word lists."""
 
+from .settings import language_code
+
 # A rate is the chance at each word, mark or listed word. The first three profiles are the Secoco paper's.
 _WMT = {"delete": 0.02, "repeat": 0.014, "insert": 0.006}
 _DIALOGUE = {"drop_pronouns": 0.3, "drop_punctuation": 0.3, "typos": 0.04}  # that is about 1% of all words
@@ -38,6 +40,6 @@ _CHINESE = {
 
 def word_lists(language: str) -> dict[str, tuple[str, ...]]:
     """The lists for a language code such as en, eng, zh-CN or cmn."""
-    code = language.lower().replace("_", "-").split("-")[0]
+    code = language_code(language)
     own = {"en": _ENGLISH, "eng": _ENGLISH, "zh": _CHINESE, "zho": _CHINESE, "cmn": _CHINESE}.get(code, {})
     return {name: tuple(entries.split("|")) for name, entries in (_ANY_LANGUAGE | own).items()}

@@ -10,10 +10,10 @@ import torch
 from ..models.edit_heads import IGNORE
 from .edit_script import edit_rounds
 from .noise import Noise
+from .settings import DEFAULT_CLEAN_SHARE
 from .vocabulary import vocabulary_of
 
 EDIT_COLUMNS = ("deletions", "insertions", "clean_input_ids")
-DEFAULT_CLEAN_SHARE = 0.15
 _LATER_ROUND = 0.25  # the chance of passing over a round for the next. The first is the one that users' text is in
 
 

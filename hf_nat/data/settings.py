@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 
+DEFAULT_CLEAN_SHARE = 0.15  # of the sources, in training with noise
 MAX_LENGTH = 256  # tokens on a side
 MAX_PAIRS = 200_000_000  # before and after weighting
 
@@ -25,3 +26,8 @@ class Cleaning:
 
 def default_vocab_size(pairs: int) -> int:
     return min(32_000, max(1000, int(round(35 * pairs**0.5, -3))))
+
+
+def language_code(language: str) -> str:
+    """The language without its region or script: zh for zh-CN, and eng for eng_Latn."""
+    return language.lower().replace("_", "-").split("-")[0]

@@ -12,7 +12,7 @@ from .manifest import is_prepared, read_manifest
 from .spec import Spec
 
 SPLIT_NAMES = {"train": ("train",), "validation": ("val", "valid", "validation", "dev"), "test": ("test",)}
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SHARD = r"-\d+(?:-of-(\d+))?(?:-[0-9a-f]+)?"
 
 
@@ -39,7 +39,7 @@ class Splits:
             has_files = any(self._folder(split) is not None for split in SPLIT_NAMES)
             if not has_files and any(chain(path.glob("*/*.parquet"), path.glob("*/*.jsonl*"), path.glob("*/*.csv"))):
                 self._hub = HubDataset(spec, languages)
-        elif spec.location in WMT or (_HUB_ID.fullmatch(spec.location) and suffix_of(path) not in TABLE_SUFFIXES):
+        elif spec.location in WMT or (HUB_ID.fullmatch(spec.location) and suffix_of(path) not in TABLE_SUFFIXES):
             self._hub = HubDataset(spec, languages)
         else:
             raise self._missing(path if suffix_of(path) in TABLE_SUFFIXES else self._texts(path)[0])

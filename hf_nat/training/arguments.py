@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import torch
 from transformers import Seq2SeqTrainingArguments
 
-from ..data.noisy_pairs import DEFAULT_CLEAN_SHARE
+from ..data.settings import DEFAULT_CLEAN_SHARE
 from ..losses.ngram_oaxe import DEFAULT_MARGIN
 from .objectives import OBJECTIVES
 from .precision import computes_in_bf16

@@ -7,6 +7,8 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
 
+from ..data.settings import language_code
+from ..data.splits import HUB_ID
 from ..evaluation import Score
 
 _KINDS = {
@@ -14,7 +16,6 @@ _KINDS = {
     "secoco": "A Marian model with Secoco's edit heads, which translates noisy text and can show what it repaired.",
     "marian": "An autoregressive Marian model.",
 }
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _HUB_LICENSES = re.compile(
     r"mit|apache-2\.0|bsd-[23]-clause|cc0-1\.0|cc-by-2\.0|cc-by(-nc)?(-sa|-nd)?-4\.0|[al]?gpl-3\.0"
 )
@@ -72,8 +73,8 @@ def trainer_settings(args: Any) -> dict[str, Any]:
 def _metadata(
     name: str, config: Any, languages: list[Any], scores: Mapping[str, Score], data: list[str], license: str | None
 ) -> ModelCardData:
-    codes = [re.split("[-_]", language)[0].lower() for language in languages if language]
-    hub_data = [spec for spec in data if _HUB_ID.fullmatch(spec)]
+    codes = [language_code(language) for language in languages if language]
+    hub_data = [spec for spec in data if HUB_ID.fullmatch(spec)]
     terms = {"license": license}
     if license and not _HUB_LICENSES.fullmatch(license):
         terms = {"license": "other", "license_name": re.sub("[^a-z0-9.]+", "-", license.lower()).strip("-") or "other"}
@@ -97,7 +98,7 @@ def _metadata(
 def _public(name: str) -> str:
     """A Hub id as it is, and of a path only its last part."""
     place = name.partition(",")[0] if "=" in name else name
-    is_path = not _HUB_ID.fullmatch(place) or Path(place).parent.exists()
+    is_path = not HUB_ID.fullmatch(place) or Path(place).parent.exists()
     return Path(place).name or place if is_path else place
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from ..data.batching import cut_batches, pad
 
+WIDE = 512  # from this width, one batch is worth spreading over the cores
+
 
 def in_batches(
     rows: list[list[int]], pad_id: int, max_tokens: int, run: Callable[[list[np.ndarray]], Iterable[Iterable[Any]]]

@@ -9,11 +9,10 @@ import ctranslate2
 
 from ..data.vocabulary import Vocabulary
 from ..errors import InputError
-from .batches import usable_cores
+from .batches import WIDE, usable_cores
 from .checkpoint import Checkpoint
 from .export_cache import cached_export
 
-_WIDE = 512  # from this width, one sentence is worth spreading over the cores
 _BATCH_TOKENS = 2048  # in all beams
 _OPTIONS = {
     "num_beams": "beam_size",
@@ -57,9 +56,10 @@ class CTranslate2Runtime:
         self._options = beam_options(checkpoint.generation_config() | dict(decoding), config["max_position_embeddings"])
         self._tokens = vocabulary.source_tokens
         self._ids = {token: index for index, token in enumerate(vocabulary.target_tokens)}
-        self._workers = self._lone = _engine(checkpoint, cores, 1)
-        if cores > 1 and config["d_model"] >= _WIDE:
-            self._lone = _engine(checkpoint, 1, cores)
+        files = None if checkpoint.export else _converted_files(checkpoint)
+        self._workers = self._lone = _engine(checkpoint, files, cores, 1)
+        if cores > 1 and config["d_model"] >= WIDE:
+            self._lone = _engine(checkpoint, files, 1, cores)
 
     def run(self, rows: list[list[int]]) -> list[list[int]]:
         engine = self._lone if len(rows) == 1 else self._workers
@@ -67,11 +67,14 @@ class CTranslate2Runtime:
         return [[self._ids[token] for token in result.hypotheses[0] if token in self._ids] for result in results]
 
 
-def _engine(checkpoint: Checkpoint, workers: int, threads: int) -> ctranslate2.Translator:
-    files = None
-    if not checkpoint.export:
-        with zipfile.ZipFile(io.BytesIO(cached_export(checkpoint, "ctranslate2"))) as archive:
-            files = {name: archive.read(name) for name in archive.namelist()}
+def _converted_files(checkpoint: Checkpoint) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(cached_export(checkpoint, "ctranslate2"))) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def _engine(
+    checkpoint: Checkpoint, files: dict[str, bytes] | None, workers: int, threads: int
+) -> ctranslate2.Translator:
     try:
         return ctranslate2.Translator(str(checkpoint.folder), inter_threads=workers, intra_threads=threads, files=files)
     except (RuntimeError, ValueError) as error:

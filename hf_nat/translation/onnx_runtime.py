@@ -8,9 +8,8 @@ import numpy as np
 import onnxruntime
 
 from ..errors import InputError
-from .batches import in_batches, usable_cores
+from .batches import WIDE, in_batches, usable_cores
 
-_WIDE = 512  # from this width, one batch is worth spreading over the cores
 _BATCH_TOKENS = 256
 
 
@@ -20,7 +19,7 @@ class OnnxRuntime:
     def __init__(self, graph: bytes, config: Mapping[str, Any], threads: int | None) -> None:
         self._threads, self._pad = threads or usable_cores(), config["pad_token_id"]
         self._worker = self._lone = _session(graph, 1)
-        if self._threads > 1 and config["d_model"] >= _WIDE:
+        if self._threads > 1 and config["d_model"] >= WIDE:
             self._lone = _session(graph, self._threads)
 
     def run(self, rows: list[list[int]]) -> list[list[int]]:

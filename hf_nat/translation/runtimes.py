@@ -31,14 +31,19 @@ def choose_runtime(checkpoint: Checkpoint, wanted: str, device: str | None, deco
         return "torch"
     if fast == "onnx":
         return fast
-    required = wanted == fast or checkpoint.export
+    if wanted == fast or checkpoint.export:
+        require_ctranslate2()
+        return fast
     if not find_spec("ctranslate2"):
-        if required:
-            raise InputError("CTranslate2 is not installed. Run: pip install 'hf-nat[ctranslate2]'")
         return "torch"
     from .ctranslate2_runtime import unsupported_settings
 
-    return fast if required or not unsupported_settings(checkpoint, decoding) else "torch"
+    return "torch" if unsupported_settings(checkpoint, decoding) else fast
+
+
+def require_ctranslate2() -> None:
+    if not find_spec("ctranslate2"):
+        raise InputError("CTranslate2 is not installed. Run: pip install 'hf-nat[ctranslate2]'")
 
 
 def open_runtime(

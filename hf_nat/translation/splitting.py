@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sentencex import segment
 
+from ..data.settings import language_code
 from ..data.vocabulary import LANGUAGE_TAG, Vocabulary
 from ..data.words import is_unspaced
 
@@ -34,7 +35,7 @@ class Splitter:
 
     def __init__(self, vocabulary: Vocabulary, config: Mapping[str, Any]) -> None:
         self.vocabulary, self.source_lang = vocabulary, config.get("source_lang")
-        self._language = re.split("[-_]", self.source_lang or "en")[0].lower()
+        self._language = language_code(self.source_lang or "en")
         self._tags = {token for token in vocabulary.source_tokens if token.startswith(">>")}
         # Half of the positions leaves room for a translation that is longer than its source.
         room = config["max_position_embeddings"] // 2

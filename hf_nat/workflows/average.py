@@ -12,11 +12,9 @@ from ..files import new_folder
 from ..training.averaging import Weights, average_weights
 from ..translation.checkpoint import Checkpoint
 from ..translation.torch_runtime import load_model
-from .tuning import validation_bleu
+from .tuning import VALIDATION_PAIRS, validation_bleu
 
 logger = logging.getLogger(__name__)
-
-_VALIDATION_PAIRS = 2000  # at most
 
 
 def average(models: Sequence[str | Path], output_dir: str | Path, data: str | None = None) -> dict[str, float]:
@@ -29,8 +27,9 @@ def average(models: Sequence[str | Path], output_dir: str | Path, data: str | No
         raise InputError("Name at least two models to average")
     checkpoints = [Checkpoint.find(name) for name in models]
     last = checkpoints[-1]
-    for name, checkpoint in zip(models, checkpoints, strict=True):
-        if checkpoint.vocabulary().source_tokens != last.vocabulary().source_tokens:
+    tokens = last.vocabulary().source_tokens
+    for name, checkpoint in zip(models[:-1], checkpoints[:-1], strict=True):
+        if checkpoint.vocabulary().source_tokens != tokens:
             raise InputError(f"{name} and {models[-1]} have different vocabularies")
     pairs = []
     if data:
@@ -38,7 +37,7 @@ def average(models: Sequence[str | Path], output_dir: str | Path, data: str | No
         if not source or not target:
             raise InputError(f"{last.folder / 'config.json'} needs source_lang and target_lang to read {data}")
         pairs = spread(
-            list(zip(*read_pairs(data, source, target, "validation")[:].values(), strict=True)), _VALIDATION_PAIRS
+            list(zip(*read_pairs(data, source, target, "validation")[:].values(), strict=True)), VALIDATION_PAIRS
         )
     with new_folder(output_dir) as folder:
         model, tokenizer, scores = load_model(last), load_tokenizer(str(last.folder)), {}

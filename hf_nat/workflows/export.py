@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from ..errors import InputError
 from ..files import new_folder
 from ..translation.checkpoint import EXPORT_FILES, EXPORT_VERSION, Checkpoint, read_json
 from ..translation.onnx_export import export_search
+from ..translation.runtimes import require_ctranslate2
 from ..translation.torch_runtime import load_model
 from .new_model import convert
 
@@ -28,8 +28,8 @@ def export(
         raise InputError(f"{model} can be exported as {' or '.join(formats)}, not as {format}")
     if quantization and format != "ctranslate2":
         raise InputError("--quantization is for the ctranslate2 format")
-    if format == "ctranslate2" and not find_spec("ctranslate2"):
-        raise InputError("CTranslate2 is not installed. Run: pip install 'hf-nat[ctranslate2]'")
+    if format == "ctranslate2":
+        require_ctranslate2()
     with new_folder(output_dir) as folder:
         if format == "marian":
             convert(load_model(checkpoint), "marian", None).save_pretrained(folder)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from ..data.settings import default_vocab_size
+from ..data.settings import DEFAULT_CLEAN_SHARE, default_vocab_size
 from ..data.yaml_settings import read_settings
 from ..errors import InputError
 
@@ -43,7 +43,7 @@ class Recipe:
     teacher_target_code: str | None = _option("likewise for the target language")
     monolingual: list[str] | None = _option("more source text for the teacher to translate; may repeat")
     noise: str | None = _option("a noise profile, a YAML file or none; a CMLM with noise gets edit heads")
-    clean_share: float = _option("the share of sources that get no noise", 0.15, least=0, most=1)
+    clean_share: float = _option("the share of sources that get no noise", DEFAULT_CLEAN_SHARE, least=0, most=1)
     corrections: list[str] | None = _option("real corrections for the edit heads, with the sides noisy and clean")
     epochs: float | None = _option("epochs of cross-entropy", least=0)
     steps: int | None = _option("updates of cross-entropy, instead of --epochs", least=1)

@@ -26,11 +26,10 @@ from .new_model import model_to_train
 from .recipe import Recipe
 from .run_data import SourceAsTarget, distil_for_run, prepare_for_run, set_validation_aside, with_corrections
 from .run_folder import RunFolder
-from .tuning import translator_of, tune_decoding
+from .tuning import VALIDATION_PAIRS, translator_of, tune_decoding
 
 logger = logging.getLogger(__name__)
 
-_VALIDATION_PAIRS = 2000  # at most, for the choices made at the end
 _MONITORED_PAIRS = 300  # at most, for the BLEU shown during training
 _SECONDS_BETWEEN_SAVES = 120
 _PATIENCE = 24 * 3600  # seconds that processes wait for the one that prepares the corpus
@@ -52,7 +51,7 @@ def train(recipe: Recipe) -> dict[str, Any]:
     folder.check_free()
     start = Checkpoint.find(recipe.init_from) if recipe.init_from else None
     prepared = _prepared_corpus(recipe, start, folder, world)
-    tokenizer, validation = prepared.tokenizer, spread(prepared.corpus.validation, _VALIDATION_PAIRS)
+    tokenizer, validation = prepared.tokenizer, spread(prepared.corpus.validation, VALIDATION_PAIRS)
     recipe = recipe.for_corpus(len(prepared.examples), start.config if start else None)
     model = _starting_point(recipe, start, prepared)
     examples, monitored, validating = _data_sets(recipe, prepared, validation, model.config.max_position_embeddings)

@@ -16,6 +16,7 @@ from ..translation.torch_runtime import TorchRuntime
 
 logger = logging.getLogger(__name__)
 
+VALIDATION_PAIRS = 2000  # at most, for choosing weights and settings
 _OFFSET_STEP, _MOST_STEPS = 0.3, 6
 _PAIR_PENALTY = 1.0
 # The BLEU that each (length_candidates, candidate_threshold) must gain: about one for each extra run of the decoder.
