@@ -3,25 +3,52 @@
 from pathlib import Path
 
 import ctranslate2
-from ctranslate2.converters import TransformersConverter
 from tokenizers import Tokenizer
 
 
-def convert(marian: Path, folder: Path) -> Path:
-    TransformersConverter(str(marian), copy_files=["tokenizer.json"]).convert(str(folder), force=True)
+def convert(marian: Path, folder: Path, quantization: str | None = None) -> Path:
+    converter = ctranslate2.converters.TransformersConverter(str(marian), copy_files=["tokenizer.json"])
+    converter.convert(str(folder), quantization=quantization, force=True)
     return folder
 
 
 class Peer:
-    def __init__(self, folder: Path, compute_type: str, beam: int, workers: int, threads: int, batch: int) -> None:
+    """It uses any shortlist in the folder. With `lengths`, a batch writes the mean of its sources' lengths."""
+
+    def __init__(
+        self,
+        folder: Path,
+        compute_type: str,
+        beam: int,
+        workers: int,
+        threads: int,
+        batch: int,
+        lengths: dict[str, int] | None = None,
+        device: str = "cpu",
+    ) -> None:
         self._engine = ctranslate2.Translator(
-            str(folder), compute_type=compute_type, inter_threads=workers, intra_threads=threads
+            str(folder), device, compute_type=compute_type, inter_threads=workers, intra_threads=threads
         )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._ids = self._tokenizer.get_vocab()
-        self._options = {"beam_size": beam, "max_batch_size": batch}
+        self._ids, self._batch, self._lengths = self._tokenizer.get_vocab(), batch, lengths
+        self._options = {"beam_size": beam, "use_vmap": (folder / "vmap.txt").exists()}
 
     def translate(self, texts: list[str]) -> list[str]:
         encodings = [self._tokenizer.encode(texts[0])] if len(texts) == 1 else self._tokenizer.encode_batch(texts)
-        results = self._engine.translate_batch([encoding.tokens for encoding in encodings], **self._options)
+        rows = [encoding.tokens for encoding in encodings]
+        if self._lengths:
+            results = self._forced(rows, [self._lengths[text] for text in texts])
+        else:
+            results = self._engine.translate_batch(rows, max_batch_size=self._batch, **self._options)
         return [self._tokenizer.decode([self._ids[token] for token in result.hypotheses[0]]) for result in results]
+
+    def _forced(self, rows: list[list[str]], lengths: list[int]) -> list[ctranslate2.TranslationResult]:
+        order = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
+        pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
+        for start in range(0, len(rows), self._batch):
+            batch = order[start : start + self._batch]
+            length = round(sum(lengths[index] for index in batch) / len(batch))
+            options = self._options | {"min_decoding_length": length, "max_decoding_length": length}
+            results = self._engine.translate_batch([rows[index] for index in batch], asynchronous=True, **options)
+            pending |= dict(zip(batch, results, strict=True))
+        return [pending[index].result() for index in range(len(rows))]

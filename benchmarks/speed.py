@@ -1,86 +1,186 @@
-"""Time a CMLM beside a Marian baseline on CTranslate2, text in to text out, and print the table in docs/results.md.
+"""Time hf-nat beside CTranslate2 and Transformers' `generate`, and print the tables in docs/speed.md.
 
-Each CTranslate2 row uses the threads and the batch size that were fastest for it on the validation sources. hf-nat uses
-its defaults. The systems then take turns on the test set, and the BLEU is that of the very output that was timed.
+Each peer gets the threads and the batch size that were fastest for it on other sentences. hf-nat uses its defaults. The
+systems then take turns, and the BLEU is that of the very output that was timed in batches.
 """
 
 import argparse
 import statistics
-import tempfile
-from collections.abc import Callable
+import subprocess
+import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from ctranslate2_peer import Peer, convert
-from runs import add_corpus_arguments, timed, trained
+from engines import Engine, Process
+from runs import RECIPES, add_corpus_arguments, trained
 
-from hf_nat import Translator
-from hf_nat.data.corpus import read_pairs
-from hf_nat.evaluation import bleu
 from hf_nat.translation.batches import usable_cores
 
-Translate = Callable[[list[str]], list[str]]
-
-OURS = "hf-nat int8, one pass"
-PEERS = {
-    "CTranslate2 int8, beam 5": ("int8", 5),
-    "CTranslate2 fp32, beam 5": ("float32", 5),
-    "CTranslate2 int8, greedy": ("int8", 1),
-}
-BATCH_SIZES = (8, 16, 32, 64, 128)
+OURS = "hf-nat"
+BATCH_SIZES = (16, 32, 64, 128)
+GENERATE_SHARE = 8  # `generate` is so slow that it gets only one line in so many
 
 
-def fastest_peer(folder: Path, name: str, texts: list[str], batched: bool) -> Translate:
-    cores = usable_cores()
-    if batched:
-        settings = [(cores, 1, batch) for batch in BATCH_SIZES] + [(1, cores, batch) for batch in BATCH_SIZES[2:]]
-    else:
-        settings = [(1, 1, 0), (1, cores, 0)]
+@dataclass
+class Result:
+    times: list[float]
+    memory: float
+    setting: str
+    bleu: float | None = None
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.times)
+
+
+def fastest(engine: Engine, texts: list[str], batched: bool) -> Engine:
+    """Threads first, and then larger or smaller batches for as long as they gain."""
+    cores, costs = usable_cores(), dict[tuple[int, int, int], float]()
+    if engine.kind != "ctranslate2" or engine.device != "cpu":
+        return replace(engine, threads=cores, batch=32 if engine.device == "cpu" else 256)
 
     def cost(setting: tuple[int, int, int]) -> float:
-        translate = Peer(folder, *PEERS[name], *setting).translate
-        translate(texts[:8])
-        return timed(translate, texts if batched else texts[:100], batched)[0]
+        if setting not in costs:
+            process = Process(replace(engine, workers=setting[0], threads=setting[1], batch=setting[2]), texts[:2])
+            costs[setting] = process.time(texts, batched)[0]
+            process.close()
+        return costs[setting]
 
-    workers, threads, batch = min(settings, key=cost)
-    print(f"{name}, {f'batches of {batch}' if batched else 'one sentence'}: {workers} x {threads} threads")
-    return Peer(folder, *PEERS[name], workers, threads, batch).translate
+    best = min([(cores if batched else 1, 1, 32), (1, cores, 32)], key=cost)
+    for factor in (2, 0.5) if batched else ():
+        while (size := int(best[2] * factor)) in BATCH_SIZES and cost((*best[:2], size)) < cost(best):
+            best = (*best[:2], size)
+    return replace(engine, workers=best[0], threads=best[1], batch=best[2])
+
+
+def measure(
+    engines: dict[str, Engine], tuning: list[str], pairs: list[tuple[str, str]], batched: bool, repeats: int
+) -> dict[str, Result]:
+    from hf_nat.evaluation import bleu
+
+    engines = {name: fastest(engine, tuning, batched) for name, engine in engines.items()}
+    processes = {name: Process(engine, tuning[:2]) for name, engine in engines.items()}
+    given = {name: pairs[:: GENERATE_SHARE if engine.kind == "generate" else 1] for name, engine in engines.items()}
+    rounds = [
+        {name: process.time([source for source, _ in given[name]], batched) for name, process in processes.items()}
+        for _ in range(repeats)
+    ]
+    results = {}
+    for name, engine in engines.items():
+        setting = f"{engine.workers} x {engine.threads}, {engine.batch}" * (engine.kind != "ours")
+        results[name] = Result([found[name][0] for found in rounds], processes[name].close(), setting)
+        if batched and given[name] == pairs:
+            results[name].bleu = bleu(rounds[-1][name][1], [target for _, target in pairs]).score
+    return results
+
+
+def report(title: str, alone: dict[str, Result], batched: dict[str, Result], scored: bool) -> None:
+    columns = [title, *["BLEU"] * scored, "one sentence, ms", "our lead", "batched, ms", "our lead", "peak MB"]
+    print(f"\n| {' | '.join(columns)} | workers x threads, batch |\n|---|{'--:|' * len(columns)}", flush=True)
+    for name, result in batched.items():
+        cells = [name, *[f"{result.bleu:.1f}" if result.bleu else ""] * scored]
+        for results in (alone, batched):
+            times, ours = results[name].times, next(iter(results.values()))
+            spread = f"{results[name].median:.3g} ({min(times):.3g}–{max(times):.3g})"
+            cells += [spread, f"{results[name].median / ours.median:.1f}x"]
+        print(f"| {' | '.join(cells)} | {result.memory:.0f} | {result.setting} |", flush=True)
+
+
+def exported(folder: Path, *command: Any) -> Path:
+    """In another process, so that the timed ones need no PyTorch."""
+    if not folder.exists():
+        subprocess.run([sys.executable, *command, folder], check=True)
+    return folder
+
+
+def trained_engines(options: argparse.Namespace) -> dict[str, Engine]:
+    from ctranslate2_peer import convert
+
+    baseline = trained(options, "baseline", "--model", "marian")
+    shallow: list[Any] = [
+        "--config",
+        RECIPES / "multi30k-shallow-peer.yaml",
+        "--init-from",
+        baseline,
+        "--teacher",
+        baseline,
+    ]
+    peers = {"3+3": baseline, "distilled 3+1": trained(options, "shallow-peer", *shallow, *options.peer_flags)}
+    ours = Path(options.model)
+    if options.device == "cpu":
+        ours = exported(options.scratch / "ours", "-m", "hf_nat", "export", options.model, "--output-dir")
+    engines = {OURS: Engine("ours", ours)}
+    for name, folder in peers.items():
+        converted = convert(folder, options.scratch / folder.name)
+        for search, beam in (("beam 5", 5), ("greedy", 1)):
+            engines[f"CTranslate2 int8, {name}, {search}"] = Engine("ctranslate2", converted, beam)
+    return engines | {"Transformers fp32, 3+3, beam 5": Engine("generate", baseline, 5)}
+
+
+def base_engines(options: argparse.Namespace, pairs: list[tuple[str, str]]) -> dict[str, Engine]:
+    from tokenizers import Tokenizer
+
+    folder = exported(options.work_dir / "base", Path(__file__).with_name("base_models.py"), options.news)
+    tokenizer = Tokenizer.from_file(str(folder / "marian" / "tokenizer.json"))
+    lengths = {source: len(tokenizer.encode(target)) for source, target in pairs}
+    shapes = {"6+6, CTC": "ctc", "12+1, CTC": "ctc-12-1"}
+    if options.device == "cpu":
+        shapes = {name: f"{path}-export" for name, path in (shapes | {"6+6, one length": "length"}).items()}
+    engines = {f"{OURS}, {name}": Engine("ours", folder / path) for name, path in shapes.items()}
+    for name, path in (("6+6", "marian-export"), ("12+1", "marian-12-1-export")):
+        for search, beam in (("beam 5", 5), ("greedy", 1)):
+            engines[f"CTranslate2 int8, {name}, {search}"] = Engine("ctranslate2", folder / path, beam, lengths=lengths)
+    return engines | {"Transformers fp32, 6+6, beam 5": Engine("generate", folder / "marian", 5, lengths=lengths)}
 
 
 def main() -> None:
+    from tempfile import TemporaryDirectory
+
+    from speed_plot import plot
+
+    from hf_nat.data.corpus import read_pairs, spread
+
     parser = argparse.ArgumentParser(description=__doc__)
-    add_corpus_arguments(parser, Path("build/quality"))
+    add_corpus_arguments(parser, Path("build/speed"))
+    parser.add_argument("--news", help="newstest2014, without .en and .de, for the base size")
+    parser.add_argument("--sizes", nargs="+", choices=("trained", "base"), default=("trained", "base"))
     parser.add_argument("--model", default="model_cards/cmlm-multi30k-en-de")
+    parser.add_argument("--monolingual", help="more source text for the distilled peer")
+    parser.add_argument("--base-lines", type=int, default=192, help="in batches; one in twelve is timed alone")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
+    parser.add_argument("--plot", type=Path, help="an SVG file for the trained models' BLEU against their speed")
     options = parser.parse_args()
-    corpus = options.data, options.source_lang, options.target_lang
-    validation = read_pairs(*corpus, "validation")[:]["source"]
-    sources, references = read_pairs(*corpus, "test")[:].values()
+    if "base" in options.sizes and not options.news:
+        parser.error("the base size needs --news")
+    options.peer_flags = ["--monolingual", options.monolingual] if options.monolingual else []
 
-    ours = Translator.from_pretrained(options.model).translate
-    cells: dict[str, list[str]] = {name: [] for name in (OURS, *PEERS)}
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = convert(trained(options, "baseline", "--model", "marian"), Path(scratch, "model"))
-        for batched in (False, True):
-            systems = {OURS: ours} | {name: fastest_peer(folder, name, validation, batched) for name in PEERS}
-            for translate in systems.values():
-                translate(validation[:8])
-            rounds = [
-                {name: timed(translate, sources, batched) for name, translate in systems.items()}
-                for _ in range(options.repeats)
-            ]
-            times = {name: sorted(results[name][0] for results in rounds) for name in systems}
-            for name, spread in times.items():
-                median = statistics.median(spread)
-                cells[name] += [
-                    f"{median:.2f} ({spread[0]:.2f}–{spread[-1]:.2f})",
-                    f"{median / statistics.median(times[OURS]):.1f}x",
-                    f"{bleu(rounds[-1][name][1], references, options.target_lang).score:.1f}",
-                ]
+    def pairs_of(*place: Any) -> list[tuple[str, str]]:
+        return list(zip(*read_pairs(*place)[:].values(), strict=True))
 
-    print("\n| system | one sentence, ms | our lead | BLEU | batched, ms a sentence | our lead | BLEU |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for name, row in cells.items():
-        print(f"| {name} | {' | '.join(row)} |")
+    def both(engines: dict[str, Engine], tuning: list[Any], pairs: list[Any], step: int) -> list[dict[str, Result]]:
+        engines = {name: replace(engine, device=options.device) for name, engine in engines.items()}
+        texts = [source for source, _ in tuning]
+        alone = measure(engines, texts[:: 3 * step], pairs[::step], False, options.repeats)
+        return [alone, measure(engines, texts, pairs, True, options.repeats)]
+
+    if "trained" in options.sizes:
+        corpus = options.data, options.source_lang, options.target_lang
+        with TemporaryDirectory() as scratch:
+            options.scratch = Path(scratch)
+            alone, batched = both(
+                trained_engines(options), pairs_of(*corpus, "validation")[::2], pairs_of(*corpus, "test"), 5
+            )
+        report("trained", alone, batched, scored=True)
+        if options.plot:
+            plot(options.plot, {name: (r.bleu, alone[name].median, r.median) for name, r in batched.items() if r.bleu})
+    if "base" in options.sizes:
+        # Random weights lose every number, which would make hf-nat translate those lines twice.
+        news = [pair for pair in pairs_of(options.news, "en", "de") if not any(map(str.isdigit, pair[0]))]
+        tuning, pairs = spread(news[1::2], options.base_lines * 2 // 3), spread(news[::2], options.base_lines)
+        alone, batched = both(base_engines(options, tuning + pairs), tuning, pairs, 12)
+        report("base, random weights", alone, batched, scored=False)
 
 
 if __name__ == "__main__":

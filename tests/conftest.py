@@ -26,6 +26,12 @@ def shipped_secoco():
 
 
 @pytest.fixture(scope="session")
+def with_length():
+    """A tiny CMLM of the made-up language. Unlike the shipped one, it predicts its length and can iterate."""
+    return ROOT / "tests" / "formats" / "cmlm-1"
+
+
+@pytest.fixture(scope="session")
 def multi30k():
     folder = Path(os.environ.get("MULTI30K", ROOT.parent / "shared" / "data" / "multi30k"))
     if not folder.is_dir():

@@ -20,12 +20,14 @@ def main() -> None:
         corpus = script.read_corpus(args.do_predict)
         tokenizer = script.tokenizer(corpus)
         noisy = args.noise not in (None, "none")  # then the model gets Secoco's edit heads too
-        model = model_to_train("cmlm", script.model_name_or_path, script.size, tokenizer, corpus, edit_heads=noisy)
+        shape = scripts.shape_for(args.objective, script.model_name_or_path)
+        model = model_to_train("cmlm", script.model_name_or_path, script.size, tokenizer, corpus, noisy, shape)
 
         trainer = NATTrainer(model, args, processing_class=tokenizer, **script.data_sets(corpus, tokenizer, model))
         if args.do_train:
             scripts.train(trainer, script, corpus)
-            tune_decoding(model, tokenizer, script.prefixed(corpus.validation[: script.max_eval_samples]))
+            validation = script.prefixed(corpus.validation[: script.max_eval_samples])
+            tune_decoding(model, tokenizer, validation, trainer.train_dataset)
         scripts.finish(trainer, script, corpus)
 
 

@@ -21,7 +21,7 @@ class NoisyPairs:
     """Wraps a data set of `input_ids` and `labels`, and adds `clean_input_ids` and one round's edits.
 
     An example that brings its own `clean_input_ids` is really noisy, and gets no more noise. Index `i + n * len(self)`
-    is example `i` in epoch `n`; a plain loop can call `set_epoch` instead.
+    is example `i` in epoch `n`; a plain loop can call `set_epoch` instead. `copier` is a `WordCopier`.
     """
 
     def __init__(
@@ -33,11 +33,12 @@ class NoisyPairs:
         seed: int = 0,
         max_length: int = 256,
         sample_rounds: bool = True,
+        copier: Callable[[dict[str, Any], Random], dict[str, Any]] | None = None,
     ) -> None:
         self.examples, self._vocabulary, self._noise = examples, vocabulary_of(tokenizer), noise
         self._clean_share, self._seed, self._max_length = clean_share, seed, max_length
         self._later_round = _LATER_ROUND * sample_rounds
-        self._offset = 0
+        self._copier, self._offset = copier, 0
 
     def set_epoch(self, epoch: int) -> None:
         self._offset = epoch * len(self)
@@ -50,6 +51,7 @@ class NoisyPairs:
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         example, generator = self.examples[index % len(self)], Random(f"{self._seed} {index + self._offset}")
+        example = self._copier(example, generator) if self._copier else example
         noisy = clean = _as_list(example["input_ids"])
         if example.get("clean_input_ids") is not None:
             clean = _as_list(example["clean_input_ids"])

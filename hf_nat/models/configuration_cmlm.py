@@ -1,5 +1,6 @@
 """The shape of a CMLM."""
 
+import math
 from typing import Any
 
 from huggingface_hub.dataclasses import strict
@@ -34,7 +35,11 @@ class CMLMConfig(PreTrainedConfig):
         mask_token_id: The token that stands for a target position still to be written.
         max_position_embeddings: The most tokens on either side.
         max_source_length: The longest source that training covered. `Translator` splits longer ones.
+        upsampling: If not 0, the model predicts no length. Its decoder has this many slots for each source token,
+            and fills the spare ones with blanks and runs, as in CTC. The end of sentence serves as the blank.
+        writes_blanks: Whether a model that predicts its length has learnt to leave positions blank, as with AXE.
         pair_table_size: Slots in the hash table of tokens that were neighbours in a training target.
+        shortlist_shape: The common tokens of a stored shortlist, and those for each source token. Training drops it.
         can_refine: Whether the decoder has learnt to read a partly written target. Training on one sets it. While it
             is false, `generate` makes one pass however many are asked for, since more would only do harm.
         encoder_locality: Whether the encoder's attention has fixed biases. One taken from Marian has none.
@@ -66,7 +71,10 @@ class CMLMConfig(PreTrainedConfig):
     init_std: float = 0.02
     max_position_embeddings: int = 256
     max_source_length: int | None = None
+    upsampling: float | int = 0
+    writes_blanks: bool = False
     pair_table_size: int = 2**21
+    shortlist_shape: list[int] | None = None
     can_refine: bool = False
     scale_embedding: bool = True
     encoder_locality: bool = True
@@ -86,7 +94,13 @@ class CMLMConfig(PreTrainedConfig):
         self.format_version = current_format(self.format_version)
         if self.pad_token_id == -1:
             self.pad_token_id = self.vocab_size - 1
+        if self.upsampling and (4 * self.upsampling not in range(5, 17) or self.eos_token_id is None):
+            raise ValueError(f"upsampling must be 1.25, 1.5, ... or 4, with an eos_token_id, got {self.upsampling}")
         super().__post_init__(**kwargs | {"custom_pipelines": custom_pipelines()})
+
+    @property
+    def decoder_positions(self) -> int:
+        return math.ceil(self.max_position_embeddings * (self.upsampling or 1))
 
     @classmethod
     def from_size(cls, size: str, **kwargs: Any) -> "CMLMConfig":

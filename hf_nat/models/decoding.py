@@ -1,17 +1,20 @@
 """One-pass and mask-predict decoding, as one tensor function that PyTorch runs and ONNX exports."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from .deduplication import find_stutter
+from .shortlist import token_logits
 from .token_pairs import choose_tokens
 
 MAX_ITERATIONS = 64
 _OPTIONS = 3  # tokens kept in view at each position
+_BLANK_STEP = 1.5  # between the length offsets of an upsampling model's candidates
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class DecodingSettings:
         length_offset: How far to shift the predicted length, in units of the predictor's own uncertainty.
         unseen_pair_penalty: The log-probability that two neighbouring tokens lose if training never had that pair.
         deduplicate: Whether to remove stutter.
+        shortlist: Whether to choose tokens from each sentence's shortlist, and not from the whole vocabulary.
+
+    An upsampling model makes one pass and needs no de-duplication. Its `length_offset` is taken off the blank's
+    log-probability, and its `length_candidates` are for a reranker.
     """
 
     num_iterations: int = 1
@@ -33,6 +40,7 @@ class DecodingSettings:
     length_offset: float = 0.0
     deduplicate: bool = True
     unseen_pair_penalty: float = 0.0
+    shortlist: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.num_iterations <= MAX_ITERATIONS:
@@ -50,18 +58,53 @@ class DecodingSettings:
 SETTING_NAMES = tuple(field.name for field in fields(DecodingSettings))
 
 
-def search(model: Any, input_ids: Tensor, source_real: Tensor, settings: DecodingSettings) -> Tensor:
-    """Translate a batch. The result [batch, length] has padding wherever a token was dropped, and at the end."""
+class Found(NamedTuple):
+    """`tokens` [batch, length] have padding wherever one was dropped. `scores` [batch] are mean log-probabilities."""
+
+    tokens: Tensor
+    scores: Tensor
+
+
+def search(model: Any, input_ids: Tensor, real: Tensor, settings: DecodingSettings, keep_all: bool = False) -> Found:
+    """Translate a batch. With `keep_all` both results have a second axis, for each of the `length_candidates`."""
+    input_ids = input_ids.masked_fill(~real, model.config.pad_token_id)
+    if keep_all:
+        settings = replace(settings, candidate_threshold=0)
+    return (_fill_slots if model.config.upsampling else _mask_predict)(model, input_ids, real, settings, keep_all)
+
+
+def _fill_slots(
+    model: Any, input_ids: Tensor, source_real: Tensor, settings: DecodingSettings, keep_all: bool
+) -> Found:
+    """Write the best token in each slot, then drop the blanks and merge the runs. No shape depends on a value."""
+    pad, blank = model.config.pad_token_id, model.config.eos_token_id
+    real, memory = model.slots(source_real), model.source_states(input_ids, source_real)
+    hidden = model.decode(torch.where(real, model.config.mask_token_id, pad), real, memory, source_real)
+    logits, choices = token_logits(model, hidden, input_ids, settings.shortlist)
+    log_probs, found = logits.log_softmax(2), []
+    for index in range(settings.length_candidates if keep_all else 1):
+        offset = settings.length_offset + _BLANK_STEP * ((index + 1) // 2) * (1 if index % 2 else -1)
+        columns = (log_probs - (choices == blank)[:, None] * float(offset) if offset else log_probs).argmax(2)
+        tokens = choices.gather(1, columns)
+        dropped = ~real | (tokens == blank) | (tokens == functional.pad(tokens, (1, 0), value=-1)[:, :-1])
+        total = (log_probs.gather(2, columns[:, :, None])[:, :, 0] * real).sum(1)
+        found.append(Found(tokens.masked_fill(dropped, pad), total / (~dropped).sum(1).clamp(min=1)))
+    return Found(*(torch.stack(parts, 1) for parts in zip(*found, strict=True))) if keep_all else found[0]
+
+
+def _mask_predict(
+    model: Any, input_ids: Tensor, source_real: Tensor, settings: DecodingSettings, keep_all: bool
+) -> Found:
     pad, mask = model.config.pad_token_id, model.config.mask_token_id
     memory, length_logits = model.encode(input_ids, source_real, settings.length_offset)
 
-    likelihood, lengths = length_logits.topk(min(settings.length_candidates, model.config.max_position_embeddings))
+    likelihood, lengths = length_logits.topk(count := min(settings.length_candidates, model.config.decoder_positions))
     floor = math.log(settings.candidate_threshold) if settings.candidate_threshold else -math.inf
     tried = likelihood - likelihood[:, :1] >= floor  # [batch, candidate]
     owners, slots = tried.nonzero().unbind(1)  # from here on, a row is one candidate
     lengths = lengths[owners, slots] + 1
     real = torch.arange(lengths.max(), device=lengths.device) < lengths[:, None]  # type: ignore[call-overload]
-    context = (memory[owners], source_real[owners])
+    input_ids, source_real, memory = input_ids[owners], source_real[owners], memory[owners]
 
     # The best few tokens at each position [row, length, option], and their log-probabilities.
     options = torch.where(real, mask, pad)[:, :, None].repeat(1, 1, _OPTIONS)
@@ -69,24 +112,33 @@ def search(model: Any, input_ids: Tensor, source_real: Tensor, settings: Decodin
     masked = real
     for iteration in range(settings.num_iterations):
         if iteration:
-            count = lengths * (settings.num_iterations - iteration) // settings.num_iterations
-            masked = log_probs[:, :, 0].masked_fill(~real, 1).argsort(1).argsort(1) < count.clamp(min=1)[:, None]
-        places = masked.nonzero().unbind(1)  # only these are projected onto the vocabulary
-        hidden = model.decode(options[:, :, 0].masked_fill(masked, mask), real, *context)[places]
-        top = model.project(hidden).float().log_softmax(-1).topk(_OPTIONS)
-        options, log_probs = options.index_put(places, top.indices), log_probs.index_put(places, top.values)
+            left = lengths * (settings.num_iterations - iteration) // settings.num_iterations
+            masked = log_probs[:, :, 0].masked_fill(~real, 1).argsort(1).argsort(1) < left.clamp(min=1)[:, None]
+        hidden = model.decode(options[:, :, 0].masked_fill(masked, mask), real, memory, source_real)
+        logits, choices = token_logits(model, hidden, input_ids, settings.shortlist)
+        top = logits.log_softmax(2).topk(_OPTIONS)
+        options = torch.where(masked[:, :, None], choices.gather(1, top.indices.flatten(1)).view_as(options), options)
+        log_probs = torch.where(masked[:, :, None], top.values, log_probs)
 
     if settings.unseen_pair_penalty:
         chosen = choose_tokens(model.token_pairs, options, log_probs, pad, settings.unseen_pair_penalty)
         options, log_probs = options.gather(2, chosen), log_probs.gather(2, chosen)
     tokens, log_probs = options[:, :, 0], log_probs[:, :, 0]
+    scores = log_probs.sum(1) / lengths
 
-    if settings.length_candidates > 1:
-        scores = torch.full_like(likelihood, -math.inf).index_put((owners, slots), log_probs.sum(1) / lengths)
+    if count > 1 and not keep_all:
         counts = tried.sum(1)
-        best = counts.cumsum(0) - counts + scores.argmax(1)
-        tokens, log_probs, real = tokens[best], log_probs[best], real[best]
+        best = (
+            counts.cumsum(0)
+            - counts
+            + torch.full_like(likelihood, -math.inf).index_put((owners, slots), scores).argmax(1)
+        )
+        tokens, log_probs, scores, real, input_ids, source_real = (
+            rows[best] for rows in (tokens, log_probs, scores, real, input_ids, source_real)
+        )
     if settings.deduplicate:
         stutter = find_stutter(tokens, log_probs, real, input_ids, source_real, model.token_kinds)
         tokens = tokens.masked_fill(stutter, pad)
-    return tokens
+    if model.config.writes_blanks:
+        tokens = tokens.masked_fill(tokens == model.config.eos_token_id, pad)
+    return Found(tokens.view(-1, count, tokens.shape[1]), scores.view(-1, count)) if keep_all else Found(tokens, scores)

@@ -1,7 +1,7 @@
 """The version of a stored checkpoint."""
 
-# 2 added edit heads, and the switches of a CMLM that started from Marian. Version 1 opens unchanged.
-FORMAT_VERSION = 2
+# 2 added edit heads, and 3 upsampling, blanks and the shortlist. Earlier versions open unchanged.
+FORMAT_VERSION = 3
 
 
 def current_format(stored: int) -> int:

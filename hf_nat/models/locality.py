@@ -4,6 +4,8 @@ Without them, much of a short training run goes on learning that neighbours matt
 follows its source. The heads form four groups, from one with no bias to one with a sharp one.
 """
 
+from functools import cache
+
 import torch
 from torch import Tensor
 
@@ -27,8 +29,8 @@ def padding_bias(real: Tensor) -> Tensor:
 def self_attention_bias(real: Tensor, heads: int) -> Tensor:
     """[batch, head, query, key]: some heads favour nearby tokens, some the one before and some the one after."""
     places = torch.arange(real.shape[1], device=real.device)
-    distance = (places - places[:, None] - _per_head(_SELF_CENTRES, heads, real)).abs()
-    return padding_bias(real)[:, None] - _per_head(_SELF_SLOPES, heads, real) * distance
+    distance = (places - places[:, None] - _per_head(_SELF_CENTRES, heads, real.device)).abs()
+    return padding_bias(real)[:, None] - _per_head(_SELF_SLOPES, heads, real.device) * distance
 
 
 def diagonal_distance(target_real: Tensor, source_real: Tensor) -> Tensor:
@@ -40,9 +42,11 @@ def diagonal_distance(target_real: Tensor, source_real: Tensor) -> Tensor:
 
 def cross_attention_bias(distance: Tensor, source_real: Tensor, heads: int) -> Tensor:
     """[batch, head, target, source]: some heads favour the diagonal."""
-    return padding_bias(source_real)[:, None] - _per_head(_CROSS_SLOPES, heads, distance) * distance[:, None]
+    return padding_bias(source_real)[:, None] - _per_head(_CROSS_SLOPES, heads, distance.device) * distance[:, None]
 
 
-def _per_head(groups: tuple[float, ...], heads: int, like: Tensor) -> Tensor:
+@cache  # a CUDA graph cannot copy from the host
+def _per_head(groups: tuple[float, ...], heads: int, device: torch.device) -> Tensor:
     values = [[[groups[head * len(groups) // heads]]] for head in range(heads)]
-    return torch.tensor(values, device=like.device)
+    with torch.inference_mode(False):
+        return torch.tensor(values, device=device)

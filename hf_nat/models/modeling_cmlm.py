@@ -15,13 +15,14 @@ from .configuration_cmlm import CMLMConfig
 from .decoding import SETTING_NAMES, DecodingSettings, search
 from .deduplication import classify_tokens
 from .edit_heads import IGNORE, EditHeads, SelfCorrecting, init_edit_heads
-from .locality import HIDDEN, cross_attention_bias, diagonal_distance, padding_bias, positions_of, self_attention_bias
+from .locality import cross_attention_bias, diagonal_distance, padding_bias, positions_of, self_attention_bias
 from .token_pairs import record_pairs
 
 logger = logging.get_logger(__name__)
 
 LENGTH_LOSS_WEIGHT = 0.1
 _FULLY_MASKED_SHARE = 0.3
+_SLOT_SHARPNESS = 4
 
 
 @dataclass
@@ -37,7 +38,7 @@ class CMLMOutput(ModelOutput):
 def _sinusoids(config: CMLMConfig) -> Tensor:
     """Marian's position embeddings [position, width]."""
     half = config.d_model // 2
-    angles = torch.arange(config.max_position_embeddings)[:, None] / 10_000 ** (torch.arange(half) / half)
+    angles = torch.arange(config.decoder_positions)[:, None] / 10_000 ** (torch.arange(half) / half)
     return torch.cat([angles.sin(), angles.cos()], dim=1)
 
 
@@ -75,18 +76,24 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
     sinusoids: Tensor
     token_kinds: Tensor
     token_pairs: Tensor
+    common_tokens: Tensor
+    shortlist: Tensor
 
     def __init__(self, config: CMLMConfig) -> None:
         super().__init__(config)
         self.shared = nn.Embedding(config.vocab_size, config.d_model)
         self.register_buffer("sinusoids", _sinusoids(config), persistent=False)
-        self.positions_from_end = nn.Embedding(config.max_position_embeddings, config.d_model)
+        self.positions_from_end = nn.Embedding(config.decoder_positions, config.d_model)
         self.encoder_layers = nn.ModuleList(MarianEncoderLayer(config, i) for i in range(config.encoder_layers))
         self.decoder_layers = nn.ModuleList(MarianDecoderLayer(config, i) for i in range(config.decoder_layers))
-        self.length_predictor = LengthPredictor(config)
+        if not config.upsampling:
+            self.length_predictor = LengthPredictor(config)
         self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=False)
         self.register_buffer("token_kinds", torch.zeros(config.vocab_size, dtype=torch.uint8))
         self.register_buffer("token_pairs", torch.zeros(config.pair_table_size, dtype=torch.uint8))
+        if config.shortlist_shape:
+            common, own = config.shortlist_shape
+            self.store_shortlist(torch.zeros(common), torch.zeros(config.vocab_size, own))
         if config.edit_heads:
             self.edit_heads = EditHeads(config)
         self.gradient_checkpointing = False
@@ -110,15 +117,34 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
         kinds = classify_tokens(tokenizer.convert_ids_to_tokens(range(min(len(tokenizer), self.config.vocab_size))))
         self.token_kinds[: len(kinds)] = kinds
 
+    def store_shortlist(self, common_tokens: Tensor, translations: Tensor) -> None:
+        """`translations` [vocabulary, some] are what each source token adds to a shortlist. Padding fills its gaps."""
+        self.register_buffer("common_tokens", common_tokens.to(self.shared.weight.device, torch.int32))
+        self.register_buffer("shortlist", translations.to(self.common_tokens))
+        self.config.shortlist_shape = [len(common_tokens), translations.shape[1]]
+
+    def drop_shortlist(self) -> None:
+        """Training does this, since the shortlist would keep the model from writing what it learns."""
+        if self.config.shortlist_shape:
+            del self.common_tokens, self.shortlist
+            self.config.shortlist_shape = None
+
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        self.drop_shortlist()
         embeddings = super().resize_token_embeddings(*args, **kwargs)
         self.token_kinds = functional.pad(self.token_kinds, (0, len(embeddings.weight) - len(self.token_kinds)))
         return embeddings
 
-    def encode(self, input_ids: Tensor, real: Tensor, length_offset: float = 0.0) -> tuple[Tensor, Tensor]:
-        """The source's states [batch, source, width] and the length logits. `real` is false on padding."""
+    def encode(self, input_ids: Tensor, real: Tensor, length_offset: float = 0.0) -> tuple[Tensor, Any]:
+        """The source's states [batch, source, width] and any length logits. `real` is false on padding."""
         memory = self.source_states(input_ids, real)
-        return memory, self.length_predictor(memory, real, length_offset)
+        return memory, None if self.config.upsampling else self.length_predictor(memory, real, length_offset)
+
+    def slots(self, source_real: Tensor) -> Tensor:
+        """Which of an upsampling decoder's positions [batch, slot] are not padding."""
+        quarters = round(4 * self.config.upsampling)
+        places = torch.arange((source_real.shape[1] * quarters + 3) // 4, device=source_real.device)
+        return 4 * places < source_real.sum(1, keepdim=True) * quarters
 
     def source_states(self, input_ids: Tensor, real: Tensor) -> Tensor:
         hidden = functional.dropout(self._embed(input_ids, real), self.config.dropout, self.training)
@@ -137,7 +163,8 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
         from_end = (real.sum(1, keepdim=True) - 1 - positions_of(real)).clamp(min=0)
         hidden = self._embed(tokens, real) + self.positions_from_end(from_end) * self.config.d_model**0.5
         # Each position starts from the source states at the same share of the sentence.
-        hidden = hidden + (padding_bias(source_real) - distance).softmax(-1).to(memory.dtype) @ memory
+        sharpness = _SLOT_SHARPNESS if self.config.upsampling else 1
+        hidden = hidden + (padding_bias(source_real) - sharpness * distance).softmax(-1).to(memory.dtype) @ memory
         hidden = functional.dropout(hidden, self.config.dropout, self.training)
         # Given a bias, Marian's decoder layer applies no causal mask of its own.
         self_bias = self_attention_bias(real, heads).to(hidden.dtype)
@@ -145,13 +172,6 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
         for layer in self.decoder_layers:
             hidden = layer(hidden, self_bias, memory, cross_bias)
         return hidden
-
-    def project(self, hidden: Tensor) -> Tensor:
-        """Logits in which padding, the mask and the end of sentence cannot win."""
-        special = (self.config.pad_token_id, self.config.mask_token_id, self.config.eos_token_id)
-        banned = torch.tensor([token for token in special if token is not None], device=hidden.device)
-        tokens = torch.arange(self.config.vocab_size, device=hidden.device)
-        return self.lm_head(hidden) + (tokens[:, None] == banned).any(1) * HIDDEN
 
     def _embed(self, tokens: Tensor, real: Tensor) -> Tensor:
         positions = functional.embedding(positions_of(real), self.sinusoids).to(self.shared.weight.dtype)
@@ -180,13 +200,24 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
             "labels": labels.masked_fill(~masked, IGNORE),
         }
 
+    def slot_target(self, labels: Tensor, source_real: Tensor) -> dict[str, Tensor]:
+        """Like `mask_target` for an upsampling model, whose slots are all masked. The labels are `bare_labels`."""
+        real, labels = self.slots(source_real), self.bare_labels(labels)
+        tokens = torch.where(real, self.config.mask_token_id, self.config.pad_token_id)
+        return {"decoder_input_ids": tokens, "decoder_attention_mask": real, "labels": labels}
+
+    def bare_labels(self, labels: Tensor) -> Tensor:
+        """`labels` without the end of sentence, and padded on the right with -100."""
+        other = ~self._in_target(labels)
+        return labels.masked_fill(other, IGNORE).gather(1, other.byte().argsort(dim=1, stable=True))
+
     def _in_target(self, tokens: Tensor) -> Tensor:
         real = (tokens != IGNORE) & (tokens != self.config.pad_token_id)
         return real if self.config.eos_token_id is None else real & (tokens != self.config.eos_token_id)
 
     def _real_tokens(self, tokens: Tensor, attention_mask: Tensor | None, side: str) -> Tensor:
         real = tokens != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
-        limit = self.config.max_position_embeddings
+        limit = self.config.max_position_embeddings if side == "source" else self.config.decoder_positions
         if tokens.shape[1] > limit and (longest := int(real.sum(1).max())) > limit:
             raise ValueError(
                 f"A {side} of {longest} tokens is over this model's limit of {limit}. "
@@ -212,26 +243,37 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
     ) -> CMLMOutput:
         """With `labels` alone, the model masks the target itself: at random in training, and fully in evaluation.
 
-        `.loss` is the mean cross-entropy of the labels, plus a tenth of that of the lengths. With `deletions` and
-        `insertions` it includes the edit heads' loss.
+        `.loss` is the mean cross-entropy of the labels, plus a tenth of that of the lengths. In an upsampling model
+        it is the CTC loss for each label. With `deletions` and `insertions` it includes the edit heads' loss.
         """
+        if self.training:
+            self.drop_shortlist()
+        source_real = self._real_tokens(input_ids, attention_mask, "source")
         if decoder_input_ids is None:
             if labels is None:
                 raise ValueError("Pass labels or decoder_input_ids. To translate, call generate")
-            target = self.mask_target(labels, fully=not self.training)
+            upsamples = self.config.upsampling
+            target = self.slot_target(labels, source_real) if upsamples else self.mask_target(labels, not self.training)
             return self.forward(input_ids, attention_mask, **target, deletions=deletions, insertions=insertions)
-        source_real = self._real_tokens(input_ids, attention_mask, "source")
         real = self._real_tokens(decoder_input_ids, decoder_attention_mask, "target")
         memory, length_logits = self.encode(input_ids, source_real)
         logits = self.lm_head(self.decode(decoder_input_ids, real, memory, source_real))
         loss = None
         if labels is not None:
-            tokens = functional.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="sum")
-            lengths = self.length_loss(length_logits, real)
-            loss = tokens / (labels != IGNORE).sum().clamp(min=1) + LENGTH_LOSS_WEIGHT * lengths / len(labels)
+            loss = self._mean_loss(logits.float(), length_logits, real, labels)
             if deletions is not None and insertions is not None:
                 loss = loss + self.mean_edit_loss(input_ids, memory, deletions, insertions)
         return CMLMOutput(loss=loss, logits=logits, length_logits=length_logits, encoder_last_hidden_state=memory)
+
+    def _mean_loss(self, logits: Tensor, length_logits: Tensor, real: Tensor, labels: Tensor) -> Tensor:
+        if not self.config.upsampling:
+            tokens = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum")
+            lengths = self.length_loss(length_logits, real)
+            return tokens / (labels != IGNORE).sum().clamp(min=1) + LENGTH_LOSS_WEIGHT * lengths / len(labels)
+        counts = (scored := self._in_target(labels)).sum(1)
+        log_probs, blank = logits.log_softmax(2).transpose(0, 1), self.config.eos_token_id or 0
+        losses = functional.ctc_loss(log_probs, labels[scored], real.sum(1), counts, blank, "none", zero_infinity=True)
+        return (losses * (counts > 0)).sum() / counts.sum().clamp(min=1)
 
     def decoding_settings(self, generation_config: GenerationConfig | None = None, **changes: Any) -> DecodingSettings:
         """The checkpoint's settings, overridden by `generation_config` and then by `changes`."""
@@ -241,7 +283,7 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
         if DecodingSettings(**values).num_iterations > 1 and not self.config.can_refine:
             logger.warning_once("Making one pass: this model has not learnt to improve on a partly written target.")
             values["num_iterations"] = 1
-        return DecodingSettings(**values)
+        return DecodingSettings(**values | ({} if self.config.shortlist_shape else {"shortlist": False}))
 
     def store_decoding_settings(self, settings: DecodingSettings) -> None:
         """Make `settings` the defaults that `save_pretrained` writes."""
@@ -271,6 +313,6 @@ class CMLMForConditionalGeneration(SelfCorrecting, PreTrainedModel, GenerationMi
         if edit:
             input_ids = self.edit(input_ids, source_real)
             source_real = input_ids != self.config.pad_token_id
-        tokens = search(self, input_ids, source_real, self.decoding_settings(generation_config, **kwargs))
+        tokens = search(self, input_ids, source_real, self.decoding_settings(generation_config, **kwargs)).tokens
         dropped = tokens == self.config.pad_token_id
         return tokens.gather(1, dropped.byte().argsort(dim=1, stable=True))[:, : int((~dropped).sum(1).max())]

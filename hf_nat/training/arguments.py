@@ -18,6 +18,14 @@ class NATTrainingArguments(Seq2SeqTrainingArguments):
     objective: str = field(default="cross_entropy", metadata={"help": "The loss.", "choices": list(OBJECTIVES)})
     ngram_size: int = field(default=2, metadata={"help": "The n of ngram-OaXE; 1 is OaXE."})
     margin: float = field(default=DEFAULT_MARGIN, metadata={"help": "ngram-OaXE drops n-grams less likely than this."})
+    glancing: float = field(
+        default=0.5,
+        metadata={"help": "In glat and ctc, the target tokens shown for each that a first pass gets wrong."},
+    )
+    vocabulary_sample: int = field(
+        default=0,
+        metadata={"help": "Score a batch's own tokens against only so many others, drawn at random. 0 uses all."},
+    )
     max_tokens: int = field(
         default=4096,
         metadata={"help": "Tokens in a training batch on each device. It replaces per_device_train_batch_size."},
@@ -34,6 +42,9 @@ class NATTrainingArguments(Seq2SeqTrainingArguments):
         metadata={"help": "A noise profile, a YAML file or none. By default, mixed if the model has edit heads."},
     )
     clean_share: float = field(default=DEFAULT_CLEAN_SHARE, metadata={"help": "The share of sources left clean."})
+    copy_share: float = field(
+        default=0.0, metadata={"help": "The share of pairs that get a made-up name or number on both sides."}
+    )
     calibrate: bool = field(default=True, metadata={"help": "Calibrate the edit heads when training ends."})
     keep_best: int = field(
         default=0,
@@ -55,8 +66,11 @@ class NATTrainingArguments(Seq2SeqTrainingArguments):
             raise ValueError(f"Unknown objective {self.objective!r}. The objectives are {', '.join(OBJECTIVES)}")
         if self.max_tokens < 1:
             raise ValueError(f"max_tokens must be at least 1, got {self.max_tokens}")
-        if not 0 <= self.clean_share <= 1:
-            raise ValueError(f"clean_share must be from 0 to 1, got {self.clean_share}")
+        for name in ("clean_share", "copy_share", "glancing"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise ValueError(f"{name} must be from 0 to 1, got {getattr(self, name)}")
+        if self.vocabulary_sample < 0:
+            raise ValueError(f"vocabulary_sample must be at least 0, got {self.vocabulary_sample}")
         if self.keep_best < 0 or self.keep_best and (self.eval_strategy == "no" or not self.predict_with_generate):
             raise ValueError("keep_best must be at least 0, and needs an eval_strategy and predict_with_generate")
         self.use_cpu: bool = self.use_cpu or not torch.accelerator.is_available()

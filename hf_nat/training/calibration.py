@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from rapidfuzz.distance import LCSseq
 
+from ..data.cooccurrence import spread_examples
 from ..data.noise import Noise
 from ..data.vocabulary import vocabulary_of
 from ..translation.correction import Corrector
@@ -50,8 +51,7 @@ def calibrate_on_examples(model: Any, tokenizer: Any, noise: Noise | None, train
     def sources(examples: Any, most: int) -> list[tuple[str, str]]:
         """Each source as given, and clean."""
         found = []
-        for index in range(0, len(examples), -(-len(examples) // most)):
-            example = examples[index]
+        for example in spread_examples(examples, most):
             given, clean = (example.get(name) for name in ("input_ids", "clean_input_ids"))
             text = vocabulary.decode(list(given), target=False)
             found.append((text, text if clean is None else vocabulary.decode(list(clean), target=False)))

@@ -20,7 +20,8 @@ _HUB_LICENSES = re.compile(
     r"mit|apache-2\.0|bsd-[23]-clause|cc0-1\.0|cc-by-2\.0|cc-by(-nc)?(-sa|-nd)?-4\.0|[al]?gpl-3\.0"
 )
 _ARGUMENTS = (
-    *("objective", "ngram_size", "margin", "noise", "max_tokens", "gradient_accumulation_steps", "learning_rate"),
+    *("objective", "ngram_size", "margin", "glancing", "noise", "copy_share", "vocabulary_sample"),
+    *("max_tokens", "gradient_accumulation_steps", "learning_rate"),
     *("num_train_epochs", "max_steps", "muon", "keep_best", "seed"),
 )
 

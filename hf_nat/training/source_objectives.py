@@ -10,8 +10,7 @@ from transformers.models.marian.modeling_marian import shift_tokens_right
 
 from ..losses.projection import Projection
 from ..models.edit_heads import IGNORE, NOTHING
-
-Batch = dict[str, Tensor]
+from .objective import Batch
 
 
 @dataclass

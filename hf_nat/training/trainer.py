@@ -15,6 +15,7 @@ from transformers import DataCollatorForSeq2Seq, ProgressCallback, SchedulerType
 from transformers.models.marian.modeling_marian import MarianSinusoidalPositionalEmbedding
 
 from ..data.batching import TokenBudgetSampler, pair_lengths
+from ..data.copying import WordCopier
 from ..data.noise import Noise
 from ..data.noisy_pairs import EDIT_COLUMNS, EditCollator, NoisyPairs
 from ..errors import InputError
@@ -23,9 +24,12 @@ from ..models.edit_heads import SelfCorrecting
 from .arguments import NATTrainingArguments
 from .averaging import BestCheckpoints, trained_weights
 from .calibration import calibrate_on_examples
+from .dropout import dropout_for
 from .model_card import trainer_settings, write_card
 from .muon import MuonAdamW
-from .objectives import Batch, choose_objectives, run_to_output_layer
+from .objective import Batch
+from .objectives import choose_objectives, run_to_output_layer
+from .padding import tight_parts
 from .progress import ProgressBar
 
 _MODEL_INPUTS = ("input_ids", "attention_mask", "labels", *EDIT_COLUMNS)
@@ -72,8 +76,8 @@ class NATTrainer(Seq2SeqTrainer):
         config, heads = self.model.config, hasattr(self.model, "edit_heads")
         profile = args.noise or ("mixed" if heads else "none")
         self._noise = None if profile == "none" else Noise.load(profile, getattr(config, "source_lang", None) or "en")
-        if (heads or self._noise) and self.processing_class is None:
-            raise ValueError("To train with noise or edit heads, pass the tokenizer as processing_class")
+        if (heads or self._noise or args.copy_share) and self.processing_class is None:
+            raise ValueError("To train with noise, copy_share or edit heads, pass the tokenizer as processing_class")
         if (tokenizer := self.processing_class) is not None:
             if (rest[0] if rest else kwargs.get("data_collator")) is None:
                 self.data_collator = DataCollatorForSeq2Seq(tokenizer)
@@ -102,9 +106,11 @@ class NATTrainer(Seq2SeqTrainer):
         args, examples = self.args, self.train_dataset
         seed = args.seed if args.data_seed is None else args.data_seed
         collator = self._get_collator_with_removed_columns(self.data_collator, description="Training")
-        if noisy := bool(self._noise) or hasattr(self.model, "edit_heads"):
+        if noisy := bool(self._noise or args.copy_share) or hasattr(self.model, "edit_heads"):
             limit, heads = self.model.config.max_position_embeddings, hasattr(self.model, "edit_heads")
-            examples = NoisyPairs(examples, self.processing_class, self._noise, args.clean_share, seed, limit, heads)
+            tokenizer = self.processing_class
+            copier = WordCopier(examples, tokenizer, args.copy_share, limit) if args.copy_share else None
+            examples = NoisyPairs(examples, tokenizer, self._noise, args.clean_share, seed, limit, heads, copier)
             collator = EditCollator(collator, EDIT_COLUMNS)
         sampler = TokenBudgetSampler(pair_lengths(self.train_dataset), args.max_tokens, seed, args.world_size, noisy)
         self.pop_callback(_SetEpoch)
@@ -137,7 +143,7 @@ class NATTrainer(Seq2SeqTrainer):
 
     def get_batch_samples(
         self, epoch_iterator: Iterator, num_batches: int, device: torch.device
-    ) -> tuple[list[Batch], dict[str, Tensor] | None]:
+    ) -> tuple[list[dict[str, Any]], dict[str, Tensor] | None]:
         """The batches of one update, and the items that each loss runs over in all of them, on all processes."""
         if 0 < self.state.max_steps <= self.state.global_step:  # resumed at its end, Trainer would make one more
             self.control.should_training_stop = True
@@ -149,30 +155,33 @@ class NATTrainer(Seq2SeqTrainer):
             place = [self.args.seed, self.state.global_step, index * self.args.world_size + self.args.process_index]
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
-                batches.append(self._prepare_batch(batch))
+                parts = tight_parts(_model_inputs(batch)) if self.args.use_cpu else [batch]
+                batches.append({"input_ids": batch["input_ids"], "parts": list(map(self._prepare_batch, parts))})
         totals: Counter[str] = Counter()
-        for batch in batches:
-            totals.update(self._counts(batch))
+        for part in (part for batch in batches for part in batch["parts"]):
+            totals.update(self._counts(part))
         self._updates_in_parts += 1
         return batches, {name: self.accelerator.reduce(torch.as_tensor(n).to(device)) for name, n in totals.items()}
 
     def compute_loss(
         self,
         model: nn.Module,
-        inputs: Batch,
+        inputs: dict[str, Any],
         return_outputs: bool = False,
         num_items_in_batch: dict[str, Tensor] | None = None,
     ) -> Any:
         """This batch's share of its update's loss or, outside the training loop, its own mean loss."""
-        batch = inputs if num_items_in_batch else self._prepare_batch(inputs)
-        counts = num_items_in_batch or self._counts(batch)
+        batches = inputs["parts"] if num_items_in_batch else [self._prepare_batch(inputs)]
+        counts = num_items_in_batch or self._counts(batches[0])
         # Gradients are averaged over processes, though the counts already cover them all.
         scale = self.accelerator.num_processes if num_items_in_batch else 1
         sums: dict[str, Tensor] = {}
-        with self.accelerator.autocast():
-            states = run_to_output_layer(self.model, model, batch)
-            for objective in choose_objectives(self.model, self.args):
-                sums |= objective.sums(batch, *states)
+        for batch in batches:
+            with self.accelerator.autocast():
+                with dropout_for(self.model, self.args):
+                    states = run_to_output_layer(self.model, model, batch)
+                for objective in choose_objectives(self.model, self.args):
+                    sums |= {name: sums.get(name, 0) + total for name, total in objective.sums(batch, *states).items()}
         parts = {name: total * scale / counts[name].clamp(min=1) for name, total in sums.items()}
         loss = torch.stack(list(parts.values())).sum()
         if num_items_in_batch:
@@ -266,8 +275,9 @@ class NATTrainer(Seq2SeqTrainer):
 
     def _prepare_batch(self, batch: Batch) -> Batch:
         batch = _model_inputs(batch)
-        for objective in choose_objectives(self.model, self.args):
-            batch = objective.prepare(batch)
+        with self.accelerator.autocast():
+            for objective in choose_objectives(self.model, self.args):
+                batch = objective.prepare(batch)
         return batch
 
     def _counts(self, batch: Batch) -> dict[str, Tensor]:

@@ -13,7 +13,7 @@ from ..data.vocabulary import Vocabulary, load_vocabulary
 from ..errors import InputError
 
 MODEL_TYPES = ("cmlm", "secoco", "marian")
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2  # which added the output `scores` to model.onnx
 EXPORT_FILES = {"onnx": "model.onnx", "ctranslate2": "model.bin"}
 # Many OPUS-MT models have no other weights. Transformers reads tensors from it and runs nothing.
 _OLD_WEIGHTS = "pytorch_model.bin"
@@ -105,7 +105,7 @@ def model_folder(name: str | Path) -> Path:
 
     if str(name).count("/") != 1 or str(name).startswith((".", "/", "~")):
         raise InputError(f"{name} is neither a folder nor a Hub id such as owner/model")
-    patterns = ["*.json", "*.safetensors", "*.spm", "*.model", "*.txt", *EXPORT_FILES.values()]
+    patterns = ["*.json", "*.safetensors", "*.spm", "*.model", "*.txt", "*.npz", *EXPORT_FILES.values()]
     try:
         folder = Path(snapshot_download(str(name), allow_patterns=patterns, ignore_patterns=["*/*"]))
         if not any(folder.glob("*.safetensors")):

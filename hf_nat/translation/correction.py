@@ -1,12 +1,13 @@
 """Repairing text in rounds."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..data.words import Edit, apply_edits
+from ..data.words import Edit, apply_edits, find_literals
 from .lexicon import Lexicon
 from .repairs import KINDS, WORTH_A_LOOK, Repair, RepairFinder
 from .splitting import Piece, Splitter
@@ -64,6 +65,7 @@ class Corrector:
                     for piece in pieces
                     for edit in edits_of[piece.text, piece.whole]
                 ]
+                edits = edits and _outside_literals(edits, correction.text)
                 text = apply_edits(correction.text, edits)
                 if text != correction.source and all(text != earlier.text for earlier in correction.rounds):
                     correction.rounds.append(Round(text, edits))
@@ -97,6 +99,14 @@ class Corrector:
     def _choose(self, repairs: list[Repair]) -> list[Edit]:
         sure = [repair for repair in repairs if repair.confidence > self._thresholds.get(repair.kind, _UNCALIBRATED)]
         return _apart(sure)
+
+
+def _outside_literals(edits: list[Edit], text: str) -> list[Edit]:
+    """A tag or an address may reach across pieces, and then none of them can tell that it is one."""
+    spans = [match.span() for match in find_literals(text)]
+    ends = [end for _, end in spans]
+    following = (bisect_right(ends, edit.start) for edit in edits)
+    return [edit for edit, at in zip(edits, following, strict=True) if at == len(spans) or edit.end <= spans[at][0]]
 
 
 def _apart(repairs: list[Repair]) -> list[Edit]:

@@ -12,6 +12,7 @@ from ..errors import InputError
 from .batches import WIDE, usable_cores
 from .checkpoint import Checkpoint
 from .export_cache import cached_export
+from .reranking import Scored
 
 _BATCH_TOKENS = 2048  # in all beams
 _OPTIONS = {
@@ -54,7 +55,8 @@ class CTranslate2Runtime:
             raise InputError(f"The ctranslate2 runtime has no decoding setting {', '.join(unknown)}")
         config, cores = checkpoint.config, threads or usable_cores()
         self._options = beam_options(checkpoint.generation_config() | dict(decoding), config["max_position_embeddings"])
-        self._tokens = vocabulary.source_tokens
+        self._tokens, self._target_tokens = vocabulary.source_tokens, vocabulary.target_tokens
+        self._end = config["eos_token_id"]
         self._ids = {token: index for index, token in enumerate(vocabulary.target_tokens)}
         files = None if checkpoint.export else _converted_files(checkpoint)
         self._workers = self._lone = _engine(checkpoint, files, cores, 1)
@@ -65,6 +67,21 @@ class CTranslate2Runtime:
         engine = self._lone if len(rows) == 1 else self._workers
         results = engine.translate_batch([[self._tokens[index] for index in row] for row in rows], **self._options)
         return [[self._ids[token] for token in result.hypotheses[0] if token in self._ids] for result in results]
+
+    def run_scored(self, rows: list[list[int]]) -> list[Scored]:
+        written = self.run(rows)
+        return list(zip(written, self.rate(rows, [[*ids, self._end] for ids in written]), strict=True))
+
+    def rate(self, rows: list[list[int]], targets: list[list[int]]) -> list[float]:
+        """The mean log-probability of each target, which ends with the end of sentence."""
+        results = self._workers.score_batch(
+            [[self._tokens[index] for index in row] for row in rows],
+            [[self._target_tokens[index] for index in row[:-1]] for row in targets],  # the engine adds it
+            max_batch_size=_BATCH_TOKENS // 4,
+            batch_type="tokens",
+            max_input_length=0,
+        )
+        return [sum(result.log_probs) / len(result.log_probs) for result in results]
 
 
 def _converted_files(checkpoint: Checkpoint) -> dict[str, bytes]:

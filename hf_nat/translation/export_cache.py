@@ -14,12 +14,17 @@ from .checkpoint import Checkpoint
 logger = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parents[1]
-_GRAPH_SOURCES = ("models/*.py", "translation/*_export.py", "translation/quantization.py")
+_GRAPH_SOURCES = (
+    "models/*.py",
+    "translation/*_export.py",
+    "translation/onnx_attention.py",
+    "translation/quantization.py",
+)
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def cached_export(checkpoint: Checkpoint, kind: str, decoding: Mapping[str, Any] | None = None) -> bytes:
-    """A checkpoint's "search", "proposals" or "ctranslate2" export, made now unless a sound copy is in the cache."""
+    """A checkpoint's "search", "candidates", "proposals" or "ctranslate2" export, from the cache if it is sound."""
     path = Path(HF_ASSETS_CACHE, "hf-nat", f"{_key(checkpoint, decoding or {})}.{kind}")
     try:
         entry = path.read_bytes()
@@ -44,7 +49,9 @@ def _export(checkpoint: Checkpoint, kind: str, decoding: Mapping[str, Any]) -> b
         return export_archive(checkpoint)
     from .onnx_export import export_proposals, export_search
 
-    return export_search(checkpoint, decoding) if kind == "search" else export_proposals(checkpoint)
+    return (
+        export_proposals(checkpoint) if kind == "proposals" else export_search(checkpoint, decoding, kind != "search")
+    )
 
 
 def _key(checkpoint: Checkpoint, decoding: Mapping[str, Any]) -> str:

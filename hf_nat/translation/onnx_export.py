@@ -3,15 +3,17 @@
 import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import onnx
 import torch
 from torch import Tensor, nn
 
-from ..models.decoding import search
+from ..models.decoding import Found, search
 from ..models.edit_heads import Proposals
 from .checkpoint import Checkpoint
+from .onnx_attention import fuse_attention
 from .quantization import quantize
 from .torch_runtime import check_decoding, load_model
 
@@ -25,16 +27,16 @@ class _Function(nn.Module):
         return self.function(input_ids, input_ids != self.model.config.pad_token_id)
 
 
-def trace_search(checkpoint: Checkpoint, decoding: Mapping[str, Any]) -> onnx.ModelProto:
-    """The fp32 graph from `input_ids` to `tokens`, with the decoding settings built in."""
+def trace_search(checkpoint: Checkpoint, decoding: Mapping[str, Any], keep_all: bool = False) -> onnx.ModelProto:
+    """The fp32 graph from `input_ids` to `tokens` and `scores`, with the decoding settings built in."""
     model = load_model(checkpoint, attn_implementation="eager")
     check_decoding(model, decoding)
     settings = model.decoding_settings(**decoding)
-    return _trace(_Function(model, lambda input_ids, real: search(model, input_ids, real, settings)), ["tokens"])
+    return _trace(_Function(model, partial(search, model, settings=settings, keep_all=keep_all)), Found._fields)
 
 
-def export_search(checkpoint: Checkpoint, decoding: Mapping[str, Any]) -> bytes:
-    graph = trace_search(checkpoint, decoding)
+def export_search(checkpoint: Checkpoint, decoding: Mapping[str, Any], keep_all: bool = False) -> bytes:
+    graph = trace_search(checkpoint, decoding, keep_all)
     quantize(graph)
     return graph.SerializeToString()
 
@@ -47,6 +49,7 @@ def export_proposals(checkpoint: Checkpoint) -> bytes:
 
 def _trace(function: _Function, outputs: Sequence[str]) -> onnx.ModelProto:
     stream = io.BytesIO()
+    fuse_attention(function.model)
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # about the tracing exporter itself, and about constants that are meant to be
         torch.onnx.export(
@@ -55,7 +58,7 @@ def _trace(function: _Function, outputs: Sequence[str]) -> onnx.ModelProto:
             stream,  # type: ignore[arg-type]
             input_names=["input_ids"],
             output_names=list(outputs),
-            dynamic_axes={name: {0: "batch", 1: f"{name}_length"} for name in ("input_ids", *outputs)},
+            dynamic_axes={"input_ids": {0: "batch", 1: "length"}},
             opset_version=18,
             dynamo=False,  # torch.export takes thirty times as long, and users wait for this at their first translation
         )

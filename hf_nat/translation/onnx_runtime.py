@@ -9,6 +9,7 @@ import onnxruntime
 
 from ..errors import InputError
 from .batches import WIDE, in_batches, usable_cores
+from .reranking import Scored
 
 _BATCH_TOKENS = 256
 
@@ -23,7 +24,12 @@ class OnnxRuntime:
             self._lone = _session(graph, self._threads)
 
     def run(self, rows: list[list[int]]) -> list[list[int]]:
-        return [tokens.tolist() for (tokens,) in self.outputs(rows)]
+        return [tokens.tolist() for tokens, *_ in self.outputs(rows)]
+
+    def run_scored(self, rows: list[list[int]]) -> list[Scored]:
+        if len(self._worker.get_outputs()) < 2:
+            raise InputError("This export is of format 1, which has no scores. Export the model again")
+        return [(tokens.tolist(), float(score)) for tokens, score in self.outputs(rows)]
 
     def outputs(self, rows: list[list[int]]) -> list[tuple[np.ndarray, ...]]:
         """Each row's part of each of the graph's outputs."""
@@ -42,7 +48,8 @@ def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
     options.enable_mem_pattern = False  # shapes differ from call to call
     options.log_severity_level = 3
     try:
-        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        slower = ["SkipLayerNormFusion"]  # than the two operators that it replaces
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=slower)
     except Exception as error:  # the library's errors share no other base
         raise InputError(f"Cannot load the exported model.onnx: {error}") from None
 

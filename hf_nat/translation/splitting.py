@@ -4,13 +4,15 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sentencex import segment
 
 from ..data.settings import language_code
 from ..data.vocabulary import LANGUAGE_TAG, Vocabulary
-from ..data.words import is_unspaced
+from ..data.words import Edit, apply_edits, find_literals, is_unspaced
+from .known_words import KnownWords
 
 _LETTER = re.compile(r"[^\W\d_]")
 _LINE = re.compile(r"[^\n\ufeff]+")
@@ -33,7 +35,8 @@ class Piece(NamedTuple):
 class Splitter:
     """Cuts text to fit one model. Every piece of a line that starts with a tag such as `>>deu<<` gets that tag."""
 
-    def __init__(self, vocabulary: Vocabulary, config: Mapping[str, Any]) -> None:
+    def __init__(self, vocabulary: Vocabulary, config: Mapping[str, Any], known: KnownWords | None = None) -> None:
+        self._known = known
         self.vocabulary, self.source_lang = vocabulary, config.get("source_lang")
         self._language = language_code(self.source_lang or "en")
         self._tags = {token for token in vocabulary.source_tokens if token.startswith(">>")}
@@ -42,9 +45,26 @@ class Splitter:
         self._limit = max(_SHORTEST_PIECE, min(config.get("max_source_length") or room, room))
 
     def sentences(self, line: str) -> list[tuple[str, str]]:
-        """The tag and the text of each sentence, with every run of white space made one space."""
-        tag, rest = self._split_tag(unicodedata.normalize("NFC", " ".join(line.split())))
-        return [(tag, sentence) for sentence in self._segment(rest)]
+        """The language tag and the text of each sentence. None ends inside markup, a placeholder or an address."""
+        tag, rest = self.split_tag(line)
+        if not (literals := find_literals(rest)):
+            return [(tag, sentence) for sentence in self._segment(normalised(rest))]
+        blanks = (
+            Edit(match.start(), match.end(), "", (" " if match["tag"] else "X") * len(match[0])) for match in literals
+        )
+        masked = re.sub(r"\s", " ", apply_edits(rest, blanks))
+        opening = {match.end(): match.start() for match in literals if match["tag"] and match[0][1] != "/"}
+        starts, done = [], 0
+        for sentence in self._segment(masked):
+            if (start := masked.find(sentence, done)) >= 0:
+                done = start + len(sentence)
+                while start in opening:
+                    start = opening[start]
+                starts.append(start)
+        return [(tag, rest[start:end].strip()) for start, end in pairwise([0, *starts[1:], len(rest)])]
+
+    def foreign_words(self, sentence: str) -> set[str]:
+        return self._known.foreign(unicodedata.normalize("NFC", sentence)) if self._known else set()
 
     def pieces(self, sentences: Sequence[tuple[str, str]]) -> list[list[tuple[str, list[int]]]]:
         """The pieces of each sentence with their ids, or with no ids if they have no words."""
@@ -55,7 +75,7 @@ class Splitter:
         """The pieces that have words, for editing in place. A piece's text includes its tag."""
         found = []
         for line in _LINE.finditer(text):
-            tag, rest = self._split_tag(line[0])
+            tag, rest = self.split_tag(line[0])
             done = line.end() - len(rest)
             for group in self.pieces([(tag, sentence) for sentence in self._segment(rest)]):
                 for piece, ids in group:
@@ -64,7 +84,7 @@ class Splitter:
                         found += [Piece(start - len(tag), tag + piece, ids, len(group) == 1, len(tag))] * bool(ids)
         return found
 
-    def _split_tag(self, line: str) -> tuple[str, str]:
+    def split_tag(self, line: str) -> tuple[str, str]:
         match = self._tags and LANGUAGE_TAG.match(line)
         return (f"{match[1]} ", line[match.end() :]) if match and match[1] in self._tags else ("", line)
 
@@ -81,6 +101,11 @@ class Splitter:
         if texts == [text]:  # one character that the tokenizer expands
             return [(text, ids)]
         return [piece for group in self.pieces([(tag, piece) for piece in texts]) for piece in group]
+
+
+def normalised(text: str) -> str:
+    """Composed, with every run of white space made one space."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def has_words(text: str) -> bool:

@@ -11,12 +11,17 @@ from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import AutoModelForSeq2SeqLM
 
+from ..data.batching import cut_batches, pad
 from ..errors import InputError
 from ..models import CMLMForConditionalGeneration
-from ..models.decoding import SETTING_NAMES
+from ..models.decoding import SETTING_NAMES, Found, search
 from .batches import in_batches
 from .checkpoint import Checkpoint
 from .correction import Proposer
+from .cuda_graphs import CudaGraphs
+from .reranking import Scored
+
+_BATCH_TOKENS = {"cpu": 1024, "other": 8192}
 
 
 def load_model(checkpoint: Checkpoint, device: str | None = None, **kwargs: Any) -> Any:
@@ -68,15 +73,57 @@ def check_decoding(model: Any, decoding: Mapping[str, Any]) -> None:
 
 
 class TorchRuntime:
-    def __init__(self, model: Any, decoding: Mapping[str, Any]) -> None:
+    """With `graphs`, an upsampling CMLM on a GPU runs in bf16 as CUDA graphs."""
+
+    def __init__(self, model: Any, decoding: Mapping[str, Any], graphs: bool = False) -> None:
         check_decoding(model, decoding)
         self.model, self._decoding = model.eval(), dict(decoding)
+        self._one_pass, self._graphs = isinstance(model, CMLMForConditionalGeneration), None
+        if graphs:
+            padding = model.to(torch.bfloat16).config.pad_token_id
+            self._graphs = CudaGraphs(lambda ids: self._search(ids, ids != padding), padding, model.device)
 
     def run(self, rows: list[list[int]]) -> list[list[int]]:
         def generate(input_ids: torch.Tensor, real: torch.Tensor) -> list[list[int]]:
             return self.model.generate(input_ids=input_ids, attention_mask=real.long(), **self._decoding).tolist()
 
-        return _for_each_row(self.model, generate, rows)
+        return (
+            [ids for ids, _ in self.run_scored(rows)] if self._one_pass else _for_each_row(self.model, generate, rows)
+        )
+
+    def run_scored(self, rows: list[list[int]]) -> list[Scored]:
+        if not self._one_pass:
+            written = [
+                [token for token in ids[1:] if token != self.model.config.pad_token_id] for ids in self.run(rows)
+            ]
+            return list(zip(written, self.rate(rows, written), strict=True))
+
+        def scored(input_ids: torch.Tensor, real: torch.Tensor) -> Iterable[Any]:
+            found = self._graphs(input_ids) if self._graphs else self._search(input_ids, real)
+            return zip(*(part.tolist() for part in found), strict=True)
+
+        return _for_each_row(self.model, scored, rows)
+
+    def outputs(self, rows: list[list[int]]) -> list[tuple[torch.Tensor, ...]]:
+        """All of a CMLM's candidates for each row, and their scores."""
+        return _for_each_row(self.model, lambda ids, real: zip(*self._search(ids, real, True), strict=True), rows)
+
+    @torch.no_grad()
+    def rate(self, rows: list[list[int]], targets: list[list[int]]) -> list[float]:
+        """An autoregressive model's mean log-probability of each target, which ends with the end of sentence."""
+        scores, padding = [], self.model.config.pad_token_id
+        for cut in cut_batches(map(max, map(len, rows), map(len, targets)), _BATCH_TOKENS["cpu"]):
+            source, labels = (
+                torch.from_numpy(pad(side[cut], padding)).to(self.model.device) for side in (rows, targets)
+            )
+            shifted = self.model.prepare_decoder_input_ids_from_labels(labels=labels)
+            logits = self.model(source, attention_mask=source != padding, decoder_input_ids=shifted).logits
+            costs = torch.nn.functional.cross_entropy(logits.mT, labels, ignore_index=padding, reduction="none")
+            scores += (-costs.sum(1) / (labels != padding).sum(1)).tolist()
+        return scores
+
+    def _search(self, input_ids: torch.Tensor, real: torch.Tensor, keep_all: bool = False) -> Found:
+        return search(self.model, input_ids, real, self.model.decoding_settings(**self._decoding), keep_all)
 
 
 def torch_proposer(model: Any) -> Proposer:
@@ -88,10 +135,10 @@ def torch_proposer(model: Any) -> Proposer:
 
 @torch.no_grad()
 def _for_each_row(model: Any, function: Callable[..., Iterable[Any]], rows: list[list[int]]) -> list[Any]:
-    pad = model.config.pad_token_id
+    padding = model.config.pad_token_id
 
     def run(batches: list[np.ndarray]) -> Iterable[Any]:
         tensors = (torch.from_numpy(batch).to(model.device) for batch in batches)
-        return (function(input_ids, input_ids != pad) for input_ids in tensors)
+        return (function(input_ids, input_ids != padding) for input_ids in tensors)
 
-    return in_batches(rows, pad, 1024 if model.device.type == "cpu" else 8192, run)
+    return in_batches(rows, padding, _BATCH_TOKENS.get(model.device.type, _BATCH_TOKENS["other"]), run)

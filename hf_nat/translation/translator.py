@@ -1,6 +1,7 @@
 """`Translator`, the one place that knows about text."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -12,9 +13,12 @@ from ..data.lines import MAX_LINE_BYTES
 from ..errors import InputError
 from .checkpoint import Checkpoint
 from .correction import Correction, Corrector
+from .known_words import KnownWords
 from .lexicon import Lexicon
-from .runtimes import Runtime, choose_runtime, open_proposer, open_runtime
-from .splitting import Splitter, has_words, join, tidy
+from .markup import split_blocks
+from .runtimes import Runtime, choose_runtime, open_proposer, open_reranker, open_runtime
+from .sentences import Sentence, Translated, joined, translate_sentences
+from .splitting import Splitter, has_words
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +50,7 @@ class Translator:
         runtime: str = "auto",
         device: str | None = None,
         threads: int | None = None,
+        reranker: str | Path | None = None,
         **decoding: Any,
     ) -> "Translator":
         """Load a model from a folder or the Hub.
@@ -53,9 +58,10 @@ class Translator:
         Args:
             mode: "edit" translates the source as `correct` repairs it. "correct" loads only the edit heads.
             runtime: On a CPU, "auto" picks "onnx" (int8) for a CMLM, and "ctranslate2", if it is installed, for the
-                others. "torch" is fp32 on PyTorch.
+                others. "torch" is fp32 on PyTorch, and "cuda-graphs" bf16 on a GPU.
             device: A PyTorch device such as "cuda". The default is the CPU.
             threads: The cores that ONNX Runtime and CTranslate2 may use. The default is all.
+            reranker: A Marian or Secoco model, to choose among a CMLM's `length_candidates` (five unless given).
             decoding: Overrides of the checkpoint's decoding settings, as for the model's `generate`.
         """
         if mode not in MODES:
@@ -63,7 +69,8 @@ class Translator:
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, got {threads}")
         checkpoint = Checkpoint.find(name)
-        splitter = Splitter(checkpoint.vocabulary(), checkpoint.config)
+        known = KnownWords.load(checkpoint.folder, checkpoint.config.get("source_lang"))
+        splitter = Splitter(checkpoint.vocabulary(), checkpoint.config, known)
         chosen = choose_runtime(checkpoint, runtime, device, decoding)
 
         @cache
@@ -72,27 +79,26 @@ class Translator:
 
         if mode != "end-to-end":
             corrector()
-        engine = (
-            None
-            if mode == "correct"
-            else open_runtime(chosen, checkpoint, splitter.vocabulary, device, threads, decoding)
-        )
+        if mode == "correct":
+            return cls(None, splitter, corrector)
+        if reranker:
+            judge = Checkpoint.find(reranker)
+            engine = open_reranker(chosen, checkpoint, splitter.vocabulary, judge, device, threads, decoding)
+        else:
+            engine = open_runtime(chosen, checkpoint, splitter.vocabulary, device, threads, decoding)
         return cls(engine, splitter, corrector, mode == "edit")
 
     def translate(self, texts: Iterable[str]) -> list[str]:
         """Translate each text. Lines without words come back as they are, and a text keeps its own line breaks."""
         return list(self.stream(texts))
 
+    def translate_with_scores(self, texts: Iterable[str]) -> list[tuple[str, float]]:
+        """Each translation with a confidence from 0 to 1, which is that of its most doubtful sentence."""
+        return [(text, math.exp(score)) for block in _blocks(texts) for text, score in self._translate(block, True)]
+
     def stream(self, texts: Iterable[str]) -> Iterator[str]:
         """Like `translate`, but lazy: memory stays flat however many texts there are."""
-        for block in _blocks(texts):
-            # A line break has no words, so it passes through like a blank line.
-            split = [
-                _LINE_BREAK.split(text.removeprefix("\ufeff"))
-                for text in (self.correct(block) if self._edit else block)
-            ]
-            translations = iter(self._translate_lines([line for lines in split for line in lines]))
-            yield from ("".join(islice(translations, len(lines))) for lines in split)
+        return (text for block in _blocks(texts) for text, _ in self._translate(block, False))
 
     def correct(self, texts: Iterable[str]) -> list[str]:
         """Repair each text, in the source language. What is not edited comes back exactly as it was."""
@@ -105,23 +111,27 @@ class Translator:
         corrector = self._corrector()
         return [correction for block in _blocks(texts) for correction in corrector.correct(block)]
 
-    def _translate_lines(self, lines: list[str]) -> list[str]:
-        sentences = [self._splitter.sentences(line) if has_words(line) else [] for line in lines]
-        distinct = list(dict.fromkeys(sentence for group in sentences for sentence in group))
-        translated = dict(zip(distinct, self._translate_sentences(distinct), strict=True))
-        return [
-            join([translated[sentence] for sentence in group]) if group else line
-            for line, group in zip(lines, sentences, strict=True)
-        ]
-
-    def _translate_sentences(self, sentences: list[tuple[str, str]]) -> list[str]:
+    def _translate(self, texts: list[str], scored: bool) -> list[Translated]:
         if self.runtime is None:
             raise InputError('This translator was loaded with mode="correct", so it cannot translate')
-        groups = self._splitter.pieces(sentences)
-        decode = self._splitter.vocabulary.decode
-        outputs = iter(self.runtime.run([ids for group in groups for _, ids in group if ids]))
-        # Where the model writes nothing at all, the source is better than a hole.
-        return [join([(tidy(decode(next(outputs))) if ids else "") or text for text, ids in group]) for group in groups]
+        layouts = [list(self._layout(text)) for text in (self.correct(texts) if self._edit else texts)]
+        sentences = [sentence for layout in layouts for part in layout if isinstance(part, list) for sentence in part]
+        found = translate_sentences(self.runtime, self._splitter, sentences, scored)
+        results = []
+        for layout in layouts:
+            parts = [(part, 0.0) if isinstance(part, str) else joined([found[key] for key in part]) for part in layout]
+            results.append(("".join(text for text, _ in parts), min(score for _, score in parts)))
+        return results
+
+    def _layout(self, text: str) -> Iterator[str | list[Sentence]]:
+        """The parts of a text in order: what passes through as it is, and runs of sentences."""
+        for line in _LINE_BREAK.split(text.removeprefix("\ufeff")):
+            if not has_words(line):
+                yield line
+                continue
+            tag, rest = self._splitter.split_tag(line)
+            for index, part in enumerate(split_blocks(rest)):
+                yield part if index % 2 or not has_words(part) else self._splitter.sentences(tag + part)
 
 
 def open_corrector(

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..files import new_folder
 from ..training.averaging import Weights, average_weights
 from ..translation.checkpoint import Checkpoint
+from ..translation.known_words import KnownWords
 from ..translation.torch_runtime import load_model
 from .tuning import VALIDATION_PAIRS, validation_bleu
 
@@ -59,6 +60,8 @@ def average(models: Sequence[str | Path], output_dir: str | Path, data: str | No
                 model = load_model(Checkpoint.find(best))
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+        if known := KnownWords.load(last.folder, None):
+            known.save(folder)
     return scores
 
 

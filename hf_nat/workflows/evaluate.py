@@ -122,6 +122,6 @@ def _translate(model: str, config: dict[str, Any], sources: list[str], device: s
         translator = Translator.from_pretrained(model, device=device, **decoding)
         return list(tqdm(translator.stream(sources), total=len(sources), unit=" lines", leave=False, disable=None))
 
-    # Both settings hide the repeats that a CMLM makes. An export has them built in.
-    one_pass = config["model_type"] == "cmlm" and not config.get("export")
+    # Both settings hide the repeats of a CMLM that predicts its length. An export has them built in.
+    one_pass = config["model_type"] == "cmlm" and not (config.get("export") or config.get("upsampling"))
     return System(model, run(), run(deduplicate=False, unseen_pair_penalty=0) if one_pass else None)

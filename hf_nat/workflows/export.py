@@ -8,6 +8,7 @@ from typing import Any
 from ..data.vocabulary import TOKENIZER_FILES
 from ..errors import InputError
 from ..files import new_folder
+from ..translation import known_words
 from ..translation.checkpoint import EXPORT_FILES, EXPORT_VERSION, Checkpoint, read_json
 from ..translation.onnx_export import export_search
 from ..translation.runtimes import require_ctranslate2
@@ -38,7 +39,7 @@ def export(
             config |= _write_engine_files(checkpoint, folder, format, quantization)
             config |= {"export": format, "export_version": EXPORT_VERSION}
             (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
-        for name in (*TOKENIZER_FILES, "generation_config.json"):
+        for name in (*TOKENIZER_FILES, "generation_config.json", known_words.FILE):
             if (checkpoint.folder / name).exists() and not (folder / name).exists():
                 shutil.copyfile(checkpoint.folder / name, folder / name)
 

@@ -28,18 +28,21 @@ def model_to_train(
     tokenizer: Any,
     corpus: Corpus,
     edit_heads: bool = False,
+    shape: dict[str, Any] | None = None,
     **changes: Any,
 ) -> Any:
-    """A "cmlm", "secoco" or "marian" model, made from the checkpoint `start` or else new."""
+    """A "cmlm", "secoco" or "marian" model, made from the checkpoint `start` or else new.
+
+    `shape` may give the numbers of layers, and a CMLM's upsampling.
+    """
     if start:
         checkpoint = Checkpoint.find(start)
         if checkpoint.vocabulary().source_tokens != vocabulary_of(tokenizer).source_tokens:
             raise InputError(f"The tokenizer is not that of {start}")
-        model = convert(load_model(checkpoint, **changes), kind, tokenizer, edit_heads)
+        model = convert(load_model(checkpoint, **changes), kind, tokenizer, edit_heads, shape)
     else:
-        model = new_model(
-            kind, size or "", tokenizer, **changes | ({"edit_heads": edit_heads} if kind == "cmlm" else {})
-        )
+        changes |= (shape or {}) | ({"edit_heads": edit_heads} if kind == "cmlm" else {})
+        model = new_model(kind, size or "", tokenizer, **changes)
     config = model.config
     config.source_lang, config.target_lang = corpus.source_lang, corpus.target_lang
     config.vocabulary_digest = vocabulary_digest(vocabulary_of(tokenizer).source_tokens, config.to_dict())
@@ -51,7 +54,7 @@ def new_model(kind: str, size: str, tokenizer: Any, **changes: Any) -> Any:
     ids = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
     settings = size_settings(size) | ids | {"vocab_size": len(tokenizer), "max_position_embeddings": MAX_LENGTH}
     if kind == "cmlm":
-        return CMLMForConditionalGeneration(CMLMConfig(**settings | changes, mask_token_id=_mask_token(tokenizer)))
+        return _new_cmlm(settings | changes | {"mask_token_id": _mask_token(tokenizer)})
 
     ids |= {"decoder_start_token_id": tokenizer.pad_token_id, "forced_eos_token_id": tokenizer.eos_token_id}
     marian = {"activation_function": "relu", "scale_embedding": True, "format_version": FORMAT_VERSION}
@@ -65,15 +68,19 @@ def new_model(kind: str, size: str, tokenizer: Any, **changes: Any) -> Any:
     return convert(model, kind, tokenizer)
 
 
-def convert(model: Any, kind: str, tokenizer: Any, edit_heads: bool = False) -> Any:
+def convert(
+    model: Any, kind: str, tokenizer: Any, edit_heads: bool = False, shape: dict[str, Any] | None = None
+) -> Any:
     """A model of `kind` with every weight of `model` that it has a place for. A CMLM can gain edit heads."""
     found = model.config.model_type
-    if found == kind and (hasattr(model, "edit_heads") or not edit_heads):
+    shape = {name: value for name, value in (shape or {}).items() if value != getattr(model.config, name, 0)}
+    if found == kind and (hasattr(model, "edit_heads") or not edit_heads) and not shape:
         return model
     if found == "cmlm" and kind != "cmlm":
         raise InputError(f"{model.name_or_path} is a cmlm model, which cannot become a {kind} one. Use --model cmlm")
     settings = {name: value for name, value in model.config.to_dict().items() if name not in _OF_ANOTHER_CLASS}
-    weights = model.state_dict()
+    settings, weights = settings | shape, model.state_dict()
+    edit_heads = edit_heads or found == "cmlm" and hasattr(model, "edit_heads")
     if not (edit_heads or kind == "secoco"):
         settings = {name: value for name, value in settings.items() if name not in ("edit_thresholds", "lexicon_bytes")}
     if kind == "secoco":
@@ -83,11 +90,21 @@ def convert(model: Any, kind: str, tokenizer: Any, edit_heads: bool = False) -> 
     else:
         if found != "cmlm":
             settings, weights = _marian_as_cmlm(settings, weights, tokenizer)
-        converted = CMLMForConditionalGeneration(CMLMConfig(**settings | {"edit_heads": edit_heads}))
-    converted.load_state_dict(weights, strict=False)
-    if (found == "cmlm") == (kind == "cmlm"):
+        converted = _new_cmlm(settings | {"edit_heads": edit_heads})
+    places = {name: tensor.shape for name, tensor in converted.state_dict().items()}
+    converted.load_state_dict(
+        {name: weights[name] for name in weights if weights[name].shape == places.get(name)}, False
+    )
+    if (found == "cmlm") == (kind == "cmlm") and "upsampling" not in shape:
         converted.generation_config = model.generation_config
     return converted
+
+
+def _new_cmlm(settings: dict[str, Any]) -> Any:
+    settings = {name: value for name, value in settings.items() if name != "pair_table_size" or value}
+    if settings.get("upsampling"):
+        settings |= {"pair_table_size": 0, "can_refine": False, "writes_blanks": False}
+    return CMLMForConditionalGeneration(CMLMConfig(**settings))
 
 
 def _marian_as_cmlm(settings: dict[str, Any], weights: dict[str, Any], tokenizer: Any) -> tuple[dict, dict]:

@@ -1,7 +1,6 @@
-"""The data of a training run: read, distilled if there is a teacher, and prepared in the run's work folder."""
+"""The data of a training run: read and prepared in the run's work folder."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +10,14 @@ from torch.utils.data import ConcatDataset
 from ..data.corpus import Corpus, Pair, read_corpus, read_pairs
 from ..data.prepared import PreparedCorpus, is_prepared, prepare
 from ..data.settings import MAX_LENGTH, default_vocab_size
-from ..data.spec import Spec
 from ..data.tokenizer import learn_tokenizer, load_tokenizer
 from ..data.vocabulary import vocabulary_of
 from ..errors import InputError
 from ..losses.ngram_oaxe import IGNORE
 from ..translation.checkpoint import Checkpoint
-from .distill import distill, write_split
 from .recipe import Recipe
 
 logger = logging.getLogger(__name__)
-
-
-def distil_for_run(recipe: Recipe, work: Path, device: str) -> Recipe:
-    """The recipe that trains on the teacher's translations, and validates on the original ones. All processes help."""
-    assert recipe.teacher
-    languages = recipe.source_lang, recipe.target_lang
-    parts = [(spec, "data") for spec in recipe.data] + [(spec, "monolingual") for spec in recipe.monolingual or []]
-    data = []
-    for index, (text, role) in enumerate(parts):
-        folder = work / f"distilled-{index}"
-        settings = {"prefix": recipe.teacher_prefix, "device": device, "weighted": True, role: [text]}
-        settings |= {"source_code": recipe.teacher_source_code, "target_code": recipe.teacher_target_code}
-        distill(recipe.teacher, folder, *languages, **settings)  # type: ignore[arg-type]
-        data.append(f"{folder},weight={Spec.parse(text, languages).weight}")
-    return replace(recipe, data=data, validation=str(work / "val"))
-
-
-def set_validation_aside(recipe: Recipe, work: Path) -> None:
-    """For a run with a teacher, which must not validate on the teacher's own translations."""
-    corpus = read_corpus(recipe.data, recipe.source_lang, recipe.target_lang, validation=recipe.validation)
-    write_split(work / "val", corpus.validation, recipe.source_lang, recipe.target_lang)
-    if corpus.test:
-        write_split(work / "test", corpus.test, recipe.source_lang, recipe.target_lang)
 
 
 def prepare_for_run(recipe: Recipe, start: Checkpoint | None, work: Path) -> Path:

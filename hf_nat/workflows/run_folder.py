@@ -10,7 +10,8 @@ from ..files import share_weights, write_atomically
 from .recipe import flag
 
 SUMMARY = "training.json"
-_FORMAT_VERSION = 2
+TEACHER = "teacher"
+_FORMAT_VERSION = 3
 _WORK = "unfinished"
 _RESUMABLE = "resumable"
 
@@ -42,6 +43,18 @@ class RunFolder:
                 f"{self.path} holds an unfinished run of another release of hf-nat. "
                 f"Finish it with that release, or go on in a new folder with --init-from {newest}"
             )
+        self._check_same(earlier, identity)
+
+    def has_finished(self, name: str, identity: dict[str, Any]) -> bool:
+        """Whether this run has already trained the model `name` for itself, with the same settings and data."""
+        record = self.work / f"{name}.json"
+        if finished := (self.work / name / SUMMARY).exists():
+            self._check_same(json.loads(record.read_text()), identity)
+        else:
+            write_atomically(record, json.dumps(identity))
+        return finished
+
+    def _check_same(self, earlier: dict[str, Any], identity: dict[str, Any]) -> None:
         if changed := [flag(name) for name in identity if identity[name] != earlier.get(name)]:
             raise InputError(
                 f"{self.path} holds an unfinished run with different {', '.join(changed)}. "
@@ -64,5 +77,7 @@ class RunFolder:
     def finish(self, summary: dict[str, Any]) -> None:
         """Call this once the model is saved. The summary is what marks it as finished."""
         share_weights(self.path)
+        if (self.work / TEACHER).exists():
+            shutil.copytree(self.work / TEACHER, self.path / TEACHER, dirs_exist_ok=True)
         write_atomically(self.path / SUMMARY, json.dumps(summary, indent=2) + "\n")
         shutil.rmtree(self.work, ignore_errors=True)

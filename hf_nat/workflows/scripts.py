@@ -24,7 +24,8 @@ from ..errors import InputError
 from ..files import write_atomically
 from ..training import NATTrainingArguments
 from ..training.model_card import trainer_settings
-from ..translation.checkpoint import read_json
+from ..translation.checkpoint import Checkpoint, read_json
+from .defaults import DEFAULT_UPSAMPLING
 from .tuning import translator_of
 
 _UNFINISHED = "_unfinished.json"  # Trainer pushes no file whose name starts with an underscore
@@ -104,6 +105,13 @@ def script_arguments(**defaults: Any) -> Iterator[tuple[ScriptArguments, NATTrai
         yield script, args
     except (InputError, OSError) as error:
         sys.exit(f"{parser.prog}: error: {error}")
+
+
+def shape_for(objective: str, start: str | None) -> dict[str, Any]:
+    """A CMLM upsamples for the CTC objectives, and predicts its length for the others. Cross-entropy suits both."""
+    inherited = Checkpoint.find(start).config.get("upsampling", 0) if start else 0
+    wanted = inherited or DEFAULT_UPSAMPLING if objective.startswith("ctc") else 0
+    return {"upsampling": inherited if objective == "cross_entropy" else wanted}
 
 
 def train(trainer: Any, script: ScriptArguments, corpus: Corpus) -> None:

@@ -162,13 +162,15 @@ def test_a_bad_record_is_refused_with_its_line(line, refusal):
     assert "corrected, line 1" in refusal(CORRECTIONS)
 
 
-def test_a_model_translates_and_its_repeats_are_counted_before_deduplication(shipped, results):
+def test_a_model_translates_and_its_repeats_are_counted_before_deduplication(with_length, pairs, results):
+    sources, references = zip(*pairs[:40], strict=True)
+    write(src=sources, ref=references)
     final, raw = (
-        Translator.from_pretrained(shipped, **settings).translate(SOURCES)
+        Translator.from_pretrained(with_length, **settings).translate(sources)
         for settings in ({}, {"deduplicate": False, "unseen_pair_penalty": 0})
     )
-    scores = results("--source src --ref ref --model", shipped)
-    assert scores["bleu"] == sacrebleu.corpus_bleu(final, [REFERENCES]).score > 10
+    scores = results("--source src --ref ref --model", with_length)
+    assert scores["bleu"] == sacrebleu.corpus_bleu(final, [references]).score > 10
     assert scores["repetition_rate"] == repetition_rate(raw) > repetition_rate(final)
 
 

@@ -1,25 +1,27 @@
+"""Decoding with a predicted length."""
+
 import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_nat.models.decoding import DecodingSettings
+from hf_nat.models.decoding import DecodingSettings, search
 
 TEXTS = [
-    "A dog.",
-    "Several people wait for a train while a street musician plays an old violin.",
-    "The tired farmer carries two heavy baskets uphill.",
-    "Kids are skating.",
+    "old cats sing",
+    "quiet cats wait under broken boats last warm spring with sudden fear near boats cats",
+    "tall cats sleep under white boats next cold spring",
+    "under white white sleep next",
 ]
 
 
 @pytest.fixture(scope="module")
-def model(shipped):
-    return AutoModelForSeq2SeqLM.from_pretrained(shipped, can_refine=True)
+def model(with_length):
+    return AutoModelForSeq2SeqLM.from_pretrained(with_length, can_refine=True)
 
 
 @pytest.fixture(scope="module")
-def encode(shipped):
-    tokenizer = AutoTokenizer.from_pretrained(shipped)
+def encode(with_length):
+    tokenizer = AutoTokenizer.from_pretrained(with_length)
     return lambda texts, **options: tokenizer(texts, padding=True, return_tensors="pt", **options)
 
 
@@ -64,19 +66,19 @@ def test_extra_lengths_are_tried_only_where_the_predictor_is_unsure(model, encod
     def lengths_tried(text):
         rows = []
         with model.decoder_layers[0].register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0]))):
-            model.generate(**encode([text]), length_candidates=1000, candidate_threshold=0.3)
+            model.generate(**encode([text]), length_candidates=1000, candidate_threshold=0.001)
         return rows[0]
 
-    assert lengths_tried(TEXTS[0]) < lengths_tried(TEXTS[1]) < 12
+    assert lengths_tried(TEXTS[0]) < lengths_tried(TEXTS[1]) < 30
 
 
 def test_the_offset_lengthens_the_output(model, encode):
-    short, long = (model.generate(**encode(TEXTS[1:2]), length_offset=x, deduplicate=False) for x in (-2, 2))
+    short, long = (model.generate(**encode(TEXTS[1:2]), length_offset=x, deduplicate=False) for x in (-9, 9))
     assert short.shape[1] < long.shape[1]
 
 
-def test_a_model_that_only_saw_full_masks_does_not_iterate(shipped, model, encode):
-    batch, one_pass_only = encode(TEXTS), AutoModelForSeq2SeqLM.from_pretrained(shipped, can_refine=False)
+def test_a_model_that_only_saw_full_masks_does_not_iterate(with_length, model, encode):
+    batch, one_pass_only = encode(TEXTS), AutoModelForSeq2SeqLM.from_pretrained(with_length, can_refine=False)
     once = unpadded(model, model.generate(**batch))
     assert unpadded(model, model.generate(**batch, num_iterations=4)) != once
     assert unpadded(model, one_pass_only.generate(**batch, num_iterations=4)) == once
@@ -95,3 +97,12 @@ def test_autoregressive_options_are_ignored_and_misspelt_ones_refused(model, enc
         model.generate(**batch, iterations=2)
     with pytest.raises(ValueError, match="length_candidates must be at least 1"):
         model.generate(**batch, length_candidates=0)
+
+
+def test_all_candidates_come_back_and_include_the_winner(model, encode):
+    batch, settings = encode(TEXTS), DecodingSettings(length_candidates=3, candidate_threshold=0)
+    best, every = (
+        search(model, batch.input_ids, batch.attention_mask.bool(), settings, keep) for keep in (False, True)
+    )
+    assert every.scores.shape == (4, 3)
+    assert torch.equal(every.tokens[range(4), every.scores.argmax(1)], best.tokens)

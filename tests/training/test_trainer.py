@@ -2,7 +2,7 @@ import copy
 
 import pytest
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, ctc_loss
 from torch.testing import assert_close
 from transformers import AutoModelForSeq2SeqLM, DataCollatorForSeq2Seq, TrainerCallback
 
@@ -48,7 +48,11 @@ def plain_loss(model, objective, batch):
     """The loss of one whole batch, from logits and stock functions. Padding, the last token, is never a candidate."""
     output = model(**{name: value for name, value in batch.items() if name not in ("labels", "clean_input_ids")})
     logits, labels = output.logits[..., :-1], batch["labels"]
-    if objective == "ngram_oaxe":
+    if objective == "ctc":
+        lengths = batch["decoder_attention_mask"].sum(1), (labels >= 0).sum(1)
+        loss = ctc_loss(logits.log_softmax(2).transpose(0, 1), labels[labels >= 0], *lengths, reduction="sum")
+        loss = loss / lengths[1].sum()
+    elif objective == "ngram_oaxe":
         loss = ngram_oaxe_loss(logits, labels, n=2, margin=0.001, label_smoothing=0.1)
     else:
         loss = cross_entropy(logits.flatten(0, 1), labels.flatten(), label_smoothing=0.1)
@@ -67,16 +71,18 @@ def plain_loss(model, objective, batch):
         ("cmlm", "cross_entropy"),
         ("cmlm", "one_pass_cross_entropy"),
         ("cmlm", "ngram_oaxe"),
+        ("cmlm", "glat"),
+        ("cmlm", "ctc"),
     ],
 )
 def test_accumulated_gradients_equal_those_of_one_large_batch(make_model, make_trainer, kind, objective):
-    model, gradients, seen = make_model(kind), Gradients(), []
+    model, gradients, seen = make_model(kind, **{"upsampling": 2} if objective == "ctc" else {}), Gradients(), []
     reference = copy.deepcopy(model)
     settings = {"objective": objective, "margin": 0.001, "max_grad_norm": 0, "logging_steps": 1}
     trainer = make_trainer(model, max_tokens=60, gradient_accumulation_steps=50, **settings)
     trainer.add_callback(gradients)
     step = trainer.training_step
-    trainer.training_step = lambda model, batch, counts: seen.append(batch) or step(model, batch, counts)
+    trainer.training_step = lambda model, batch, counts: seen.extend(batch["parts"]) or step(model, batch, counts)
     trainer.train()
 
     fill = {"labels": -100, "deletions": -100, "insertions": -100, "attention_mask": 0, "decoder_attention_mask": 0}
@@ -93,6 +99,7 @@ def test_accumulated_gradients_equal_those_of_one_large_batch(make_model, make_t
     logged = trainer.state.log_history[0]
     assert logged["loss"] == pytest.approx(expected.item(), rel=1e-4)
     parts = {"marian": ["token"], "secoco": ["token", "deletion", "insertion"], "cmlm": ["token", "length"]}[kind]
+    parts = parts[:1] if objective == "ctc" else parts
     assert sum(logged[f"{part}_loss"] for part in parts) == pytest.approx(expected.item(), rel=1e-4)
 
 

@@ -155,6 +155,6 @@ def test_the_command_keeps_every_other_byte_and_explains_in_json_and_in_colour(t
     assert b"A dog\x1b[31;9m um\x1b[0m runs." in os.read(screen, 9999)
 
 
-def test_a_model_with_no_heads_says_how_to_get_them(shipped):
+def test_a_model_with_no_heads_says_how_to_get_them(with_length):
     with pytest.raises(InputError, match="no edit heads.*--model secoco"):
-        Translator.from_pretrained(shipped, mode="edit")
+        Translator.from_pretrained(with_length, mode="edit")

@@ -1,5 +1,9 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import onnx
 import onnxruntime
@@ -34,12 +38,22 @@ def share_equal(first, second):
     return sum(a == b for a, b in zip(first, second, strict=True)) / len(first)
 
 
-@pytest.mark.parametrize("decoding", [{}, {"num_iterations": 3, "length_candidates": 4}, {"length_candidates": 1}])
-def test_the_traced_graph_equals_generate_at_any_shape(shipped, decoding):
-    checkpoint, tokenizer = Checkpoint.find(shipped), AutoTokenizer.from_pretrained(shipped)
+@pytest.mark.parametrize(
+    ("name", "decoding"),
+    [
+        ("shipped", {}),
+        ("shipped", {"shortlist": False, "length_offset": 0}),
+        ("with_length", {"unseen_pair_penalty": 1}),
+        ("with_length", {"num_iterations": 3, "length_candidates": 4, "candidate_threshold": 0}),
+    ],
+)
+def test_the_traced_graph_equals_generate_at_any_shape(name, decoding, pairs, request):
+    folder = request.getfixturevalue(name)
+    sentences = SENTENCES if name == "shipped" else [source for source, _ in pairs[:50]]
+    checkpoint, tokenizer = Checkpoint.find(folder), AutoTokenizer.from_pretrained(folder)
     session = onnxruntime.InferenceSession(onnx_export.trace_search(checkpoint, decoding).SerializeToString())
     model = load_model(checkpoint)
-    for texts in (["A"], [""], SENTENCES[::7], [" ".join(SENTENCES[:8])]):
+    for texts in (["A"], [""], sentences[::7], [" ".join(sentences[:3])]):
         input_ids = tokenizer(texts, padding=True, return_tensors="pt").input_ids
         traced, eager = session.run(None, {"input_ids": input_ids.numpy()})[0], model.generate(input_ids, **decoding)
         assert tokenizer.decode(traced, skip_special_tokens=True) == tokenizer.decode(eager, skip_special_tokens=True)
@@ -62,7 +76,7 @@ def test_on_multi30k(shipped, int8, multi30k):
     sources, references = (read_lines(multi30k / f"test2016.{language}") for language in ("en", "de"))
     output = int8.translate(sources)
     fp32 = Translator.from_pretrained(shipped, runtime="torch").translate(sources)
-    assert bleu(output, references).score >= max(32.0, bleu(fp32, references).score - 0.2)
+    assert bleu(output, references).score >= max(38.0, bleu(fp32, references).score - 0.3)
     assert share_equal(output, [int8.translate([text])[0] for text in sources]) >= 0.99
 
 
@@ -134,3 +148,26 @@ def test_a_damaged_checkpoint_is_refused_by_name(folder, damage, message):
 def test_a_bad_option_is_refused_by_name(folder, options):
     with pytest.raises(InputError, match=next(iter(options))):
         Translator.from_pretrained(folder, **options)
+
+
+@pytest.mark.parametrize("name", ["shipped", "shipped_secoco"])
+def test_threads_can_share_a_translator(name, request):
+    translator = Translator.from_pretrained(request.getfixturevalue(name), mode="edit")
+    jobs = [SENTENCES[start : start + size] for start in range(0, 40, 5) for size in (1, 30)]
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(translator.translate, jobs)) == list(map(translator.translate, jobs))
+
+
+def test_two_processes_fill_one_cache_from_a_folder_that_they_leave_alone(with_length, tmp_path):
+    folder = shutil.copytree(with_length, tmp_path / "model")
+    folder.chmod(0o555)
+    before, own = sorted(folder.iterdir()), os.environ | {"HF_ASSETS_CACHE": str(tmp_path / "cache")}
+
+    def translate(_):
+        command = [sys.executable, "-m", "hf_nat", "translate", folder]
+        return subprocess.run(command, input=b"old cats sing", env=own, capture_output=True, check=True).stdout
+
+    with ThreadPoolExecutor(2) as pool:
+        outputs = {*pool.map(translate, range(2)), translate(2)}
+    assert len(outputs) == 1 and b"gatu" in outputs.pop() and sorted(folder.iterdir()) == before
+    assert len(list((tmp_path / "cache" / "hf-nat").iterdir())) == 1

@@ -9,6 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from hf_nat import NATTrainer, Translator
 from hf_nat.data.corpus import read_corpus
 from hf_nat.errors import InputError
+from hf_nat.workflows import stages
 from hf_nat.workflows import train as workflow
 from hf_nat.workflows.recipe import Recipe
 from hf_nat.workflows.tuning import tune_decoding, validation_bleu
@@ -18,7 +19,9 @@ from hf_nat.workflows.tuning import tune_decoding, validation_bleu
 def recipe(corpus_folder, tmp_path_factory):
     """The recipe of a finished run."""
     output = str(tmp_path_factory.mktemp("model"))
-    recipe = Recipe([str(corpus_folder)], "src", "tgt", output, epochs=2, finetune_epochs=1)
+    recipe = Recipe(
+        [str(corpus_folder)], "src", "tgt", output, teacher="none", ngram_size=2, epochs=2, finetune_epochs=1
+    )
     workflow.train(recipe)
     return recipe
 
@@ -39,7 +42,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkey
         return step(*args)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(workflow, "_SECONDS_BETWEEN_SAVES", 0)
+        patch.setattr(stages, "_SECONDS_BETWEEN_SAVES", 0)
         patch.setattr(NATTrainer, "training_step", dying_step)
         workflow.train(again)
     (tmp_path / "unfinished" / "pretrain" / "checkpoint-999").mkdir()  # as a kill during a save would leave it
@@ -56,7 +59,16 @@ def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkey
 @pytest.mark.parametrize("place", ["during a save", "between the stages", "while the model is written"])
 def test_a_kill_outside_an_update_changes_nothing(recipe, tmp_path, monkeypatch, place):
     """Both stages end inside an epoch, and at a learning rate that is not zero."""
-    recipe = replace(recipe, model="cmlm", noise="wmt", steps=4, finetune_steps=2, schedule="inverse_sqrt")
+    recipe = replace(
+        recipe,
+        ngram_size=None,
+        glancing=0.5,
+        vocabulary_sample=50,
+        noise="wmt",
+        steps=4,
+        finetune_steps=2,
+        schedule="inverse_sqrt",
+    )
     unbroken = workflow.train(replace(recipe, output_dir=str(tmp_path / "unbroken")))
     owner, name, calls_before = {
         "during a save": (NATTrainer, "_save_rng_state", 2),
@@ -72,7 +84,7 @@ def test_a_kill_outside_an_update_changes_nothing(recipe, tmp_path, monkeypatch,
 
     again = replace(recipe, output_dir=str(tmp_path / "killed"))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(workflow, "_SECONDS_BETWEEN_SAVES", 0)
+        patch.setattr(stages, "_SECONDS_BETWEEN_SAVES", 0)
         patch.setattr(owner, name, dying)
         workflow.train(again)
     assert workflow.train(again)["updates"] == unbroken["updates"] == {"pretrain": 4, "finetune": 2}
@@ -92,11 +104,11 @@ def test_nothing_is_overwritten(recipe, corpus_folder):
         workflow.train(replace(recipe, output_dir=str(corpus_folder)))
 
 
-def test_tuning_repairs_a_length_predictor_that_guesses_short(shipped):
-    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(shipped), AutoTokenizer.from_pretrained(shipped)
-    sources = [f"A {who} is {doing} in the park." for who in ("man", "small boy") for doing in ("reading", "sleeping")]
-    pairs = list(zip(sources, Translator.from_pretrained(shipped, runtime="torch").translate(sources), strict=True))
-    model.length_predictor.shares.bias.data[0] -= 0.6
+def test_tuning_repairs_a_length_predictor_that_guesses_short(with_length, pairs):
+    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(with_length), AutoTokenizer.from_pretrained(with_length)
+    sources = [source for source, _ in pairs[:20]]
+    pairs = list(zip(sources, Translator.from_pretrained(with_length, runtime="torch").translate(sources), strict=True))
+    model.length_predictor.shares.bias.data[0] -= 0.2
     before = validation_bleu(model, tokenizer, pairs, length_offset=0)
     assert tune_decoding(model, tokenizer, pairs) == validation_bleu(model, tokenizer, pairs) > before
 

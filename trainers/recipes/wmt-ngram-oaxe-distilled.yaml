@@ -4,6 +4,9 @@ data: wmt14
 source_lang: en
 target_lang: de
 model: cmlm
+teacher: none
+copy_share: 0
+finetune_objective: ngram_oaxe
 size: base
 vocab_size: 32000
 optimizer: adamw
