@@ -60,13 +60,14 @@ class Study:
         distill(self.baseline, options.work_dir / "distilled", *languages, [options.data])
         places = {"raw": options.data, "distilled": str(options.work_dir / "distilled")}
         self.corpora: dict[str, Corpus] = {name: read_corpus(place, *languages) for name, place in places.items()}
+        self.folder = options.work_dir / "-".join(map(str, (*options.updates, options.max_tokens)))
         self.tokenizer, self.examples = load_tokenizer(str(self.baseline)), cache(self._examples)
 
     def outputs(self, data: str, run: Run) -> dict[str, Any]:
         """The test set's translations as tuned and without de-duplication, and the validation BLEU."""
-        path = self.options.work_dir / f"{data}-{'-'.join(map(str, run))}.json"
+        path = self.folder / f"{data}-{'-'.join(map(str, run))}.json"
         if not path.exists():
-            if not (first := self.options.work_dir / f"{data}-{run.first}").exists():
+            if not (first := self.folder / f"{data}-{run.first}").exists():
                 model = self._train(self.baseline, data, run.first, self.options.updates[0], 3e-3)
                 with new_folder(first) as folder:
                     model.save_pretrained(folder)

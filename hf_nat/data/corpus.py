@@ -18,7 +18,7 @@ from ..errors import InputError
 from .cleaning import RULES, faults, hold_out, overlaps, repeats
 from .columns import scripts_are_swapped
 from .formats import Blocks
-from .manifest import WEIGHTS, is_prepared
+from .manifest import stored_weights
 from .settings import MAX_PAIRS, Cleaning
 from .splits import Splits
 from .store import SIDES, content_hash, mapped_dataset, row_hashes, write_blocks
@@ -170,7 +170,7 @@ def _spool(
     hashes, weights = [], []
 
     def sound(part: Splits) -> Blocks:
-        stored = np.load(part.spec.path / WEIGHTS, mmap_mode="r") if is_prepared(part.spec.path) else None
+        stored = stored_weights(part.spec.path)
         start = 0
         for block in _checked(part, "train"):
             keep = np.ones(len(block), bool)

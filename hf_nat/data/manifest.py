@@ -4,11 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 
 MANIFEST = "prepared.json"
 WEIGHTS = "weights.npy"
 _FORMAT_VERSION = 1
+DISTILLATION = "distillation.json"  # the record of a distilled corpus
 
 
 def is_prepared(spec: str | Path) -> bool:
@@ -37,3 +40,9 @@ def read_manifest(folder: Path, check_files: bool = True) -> dict[str, Any]:
         if not (folder / name).is_file() or (folder / name).stat().st_size != size:
             raise InputError(f"{folder / name} is missing or has changed since it was prepared. Prepare it again")
     return manifest
+
+
+def stored_weights(folder: Path) -> np.ndarray | None:
+    """The weight of each row of a prepared corpus, or of one that was distilled from it."""
+    found = is_prepared(folder) or (folder / DISTILLATION).is_file() and (folder / WEIGHTS).is_file()
+    return np.load(folder / WEIGHTS, mmap_mode="r") if found else None

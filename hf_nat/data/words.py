@@ -5,38 +5,21 @@ from typing import NamedTuple
 
 import regex
 
+from .literals import ALNUM, ENTITY, TAG, UNSPACED, VERBATIM
+
 WORD, MARK, LITERAL = "word", "mark", "literal"
 STAND_INS = "XYZQWVKJ"  # what a model sees in place of an address or a name, in this order
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_ALNUM = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
-# Each pattern stops where another match could start, or has a bound, which keeps the search linear.
-TAG = r"""<[/!?]?(?:[A-Za-z]|--|\d++(?=/?>))(?:="[^"<]*+"|='[^'<]*+'|[^<>])*+>"""
-ENTITY = r"&#?\w{1,32};"
-_PLACEHOLDER = (
-    r"[$%]?\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}|%(?:\(\w{1,80}\)|\d{1,2}\$)?(?:\d?\.\d|0\d)?[sdf]\b"
-)
-_NAME = rf"(?:{_ALNUM}|[_\-])"
-_IN_URL = r'[^\s<>"“”„«»\u3000-\u303f\uff00-\uffef]'
-_PATH = rf"(?:{_IN_URL}*[{_IN_URL}--[.,;:!?)\]'’]]|(?=\())(?:(?<=\([^\s()]{{0,200}})\))?"
-_ADDRESS = (
-    rf"(?<!{_ALNUM})(?:(?i:[a-z][a-z\d+]{{1,15}}://|www\.|mailto:){_PATH}"
-    rf"|{_NAME}(?:{_NAME}|[.+%'’]){{0,63}}+@{_NAME}{{1,64}}+(?:\.{_NAME}{{1,64}}+)+"
-    rf"|(?:{_NAME}{{1,64}}+\.){{1,8}}(?:[a-z]{{2,6}}(?=/\w)|com|org|net|edu|gov|io|de|uk)(?!{_ALNUM})(?:(?=[/?]\w){_PATH}|/)?)"
-)
-VERBATIM = f"{_PLACEHOLDER}|{_ADDRESS}"  # stands in a sentence as a word does, and is the same in every language
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 _PIECE = regex.compile(
-    rf"(?P<literal>>>\w{{1,40}}<<|{TAG}|{ENTITY}|{VERBATIM})"
-    rf"|(?P<word>[{_UNSPACED}]|{_LETTER}++(?:['’\-]{_LETTER}++)*+(?!{_ALNUM}|[._/\\]{_ALNUM}))"
+    rf"(?P<literal>>>\w{{1,40}}<<|{VERBATIM}|{TAG}|{ENTITY})"
+    rf"|(?P<word>[{UNSPACED}]|{_LETTER}++(?:['’\-]{_LETTER}++)*+(?!{ALNUM}|[._/\\]{ALNUM}))"
     # Numbers, and whatever looks like code: U.S, 3.5, R2D2, a_b, #tag.
-    rf"|(?P<literal>[#@$]?{_ALNUM}++(?:(?:['’\-._/\\]|(?<=\d)[,:](?=\d)){_ALNUM}++)*+)"
+    rf"|(?P<literal>[#@$]?{ALNUM}++(?:(?:['’\-._/\\]|(?<=\d)[,:](?=\d)){ALNUM}++)*+)"
     r"|(?P<literal>[.!?]{2,})|(?P<mark>[.,;:!?。，、；：！？])|(?P<literal>\X)(?<!\s)",
     regex.VERSION1,
 )
-_MAY_BE_LITERAL = regex.compile(r"[<{%@]|\w[.:][\w/]")
-_LITERAL = regex.compile(f"(?P<tag>{TAG})|(?:{VERBATIM})+", regex.VERSION1)
-_IS_UNSPACED = regex.compile(f"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]")
+_IS_UNSPACED = regex.compile(f"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 
 class Word(NamedTuple):
@@ -59,11 +42,6 @@ class Edit(NamedTuple):
 
 def split_words(text: str) -> list[Word]:
     return [Word(match.start(), match.end(), match[0], match.lastgroup or LITERAL) for match in _PIECE.finditer(text)]
-
-
-def find_literals(text: str) -> list[regex.Match]:
-    """The markup tags, which have the group `tag`, and the placeholders and addresses."""
-    return list(_LITERAL.finditer(text)) if _MAY_BE_LITERAL.search(text) else []
 
 
 def is_unspaced(character: str) -> bool:

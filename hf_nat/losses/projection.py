@@ -22,11 +22,19 @@ Loss = Callable[[slice, Tensor, Tensor], Tensor]
 
 
 class _ChunkedLoss(torch.autograd.Function):
-    """`logits` are those of the labels, and `mean` is the mean logit. The bias gets no gradient."""
+    """`logits` are those of the rows `labels` of `weight`, and `mean` is the mean logit. The bias gets no gradient."""
 
     @staticmethod
     def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, logits: Tensor, mean: Tensor, bias: Tensor, real: Tensor, loss: Loss
+        ctx: Any,
+        hidden: Tensor,
+        weight: Tensor,
+        logits: Tensor,
+        mean: Tensor,
+        bias: Tensor,
+        real: Tensor,
+        labels: Tensor,
+        loss: Loss,
     ) -> Tensor:
         most = max(_LEAST_ROWS, (_CPU_CHUNK if hidden.is_cpu else _DEVICE_CHUNK) // len(weight))
         step, total = max(1, most // max(1, hidden.shape[1])), hidden.new_zeros(())
@@ -38,6 +46,9 @@ class _ChunkedLoss(torch.autograd.Function):
             scores = torch.mm(states, weight.T)
             fast = scores.dtype  # bf16 under autocast
             scores = scores.to(hidden.dtype).add_(bias)
+            if fast != scores.dtype:  # or a label's exact logit could exceed the rounded partition
+                columns = labels[rows][:, None].expand_as(logits[rows])
+                scores.scatter_(1, columns[real[rows]], logits[rows][real[rows]])
             peaks = scores.amax(1)
             probs = torch.softmax(scores, 1, out=scores)
             partition = torch.zeros_like(mean[rows]).masked_scatter(real[rows], peaks - probs.amax(1).log())
@@ -59,7 +70,7 @@ class _ChunkedLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        return *(part * grad for part in ctx.grads), None, None, None
+        return *(part * grad for part in ctx.grads), None, None, None, None
 
 
 class Projection:
@@ -90,10 +101,10 @@ class Projection:
     def reduce(self, hidden: Tensor, real: Tensor, labels: Tensor, loss: Loss) -> Tensor:
         """The sum of `loss` over a batch. Costs are meaningless where `real` is false or a label is negative."""
         hidden, labels = hidden.to(self.weight.dtype), labels.clamp(min=0)
-        weight, bias = self._sampled(labels)
+        weight, bias, columns = self._sampled(labels)
         with torch.autocast(hidden.device.type, enabled=False):
             parts = self.label_logits(hidden, labels), self._mean_logit(hidden)
-        return _ChunkedLoss.apply(hidden, weight, *parts, bias, real, loss)
+        return _ChunkedLoss.apply(hidden, weight, *parts, bias, real, columns, loss)
 
     def label_logits(self, hidden: Tensor, labels: Tensor) -> Tensor:
         """[batch, position, label]"""
@@ -106,16 +117,20 @@ class Projection:
         weight, bias = self.weight[tokens], self.bias[tokens]
         return tokens[torch.cat([(rows @ weight.T + bias).argmax(1) for rows in hidden.split(4 * _LEAST_ROWS)])]
 
-    def _sampled(self, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """The labels' rows and a draw of the others, weighted so that the sum of exponentials is right on average."""
+    def _sampled(self, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The weight and bias of the labels and of a draw of the others, and where the labels are among them.
+
+        The draw is weighted so that the sum of exponentials is right on average.
+        """
         if not self._sample:
-            return self.weight, self.bias
+            return self.weight, self.bias, labels
         others = torch.ones_like(self.bias, dtype=torch.bool).index_fill(0, labels.flatten(), False)
         rest = others.nonzero()[:, 0]
         if len(rest) <= self._sample:
-            return self.weight, self.bias
+            return self.weight, self.bias, labels
         kept = torch.cat([rest[torch.randperm(len(rest))[: self._sample]], (~others).nonzero()[:, 0]])
-        return embedding(kept, self.weight), self.bias[kept] + others[kept] * math.log(len(rest) / self._sample)
+        bias = self.bias[kept] + others[kept] * math.log(len(rest) / self._sample)
+        return embedding(kept, self.weight), bias, self._sample + (~others).cumsum(0)[labels] - 1
 
     def _mean_logit(self, hidden: Tensor) -> Tensor:
         """Label smoothing spreads over the tokens that may be written, so the rows of banned ones never move."""

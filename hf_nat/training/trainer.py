@@ -200,8 +200,10 @@ class NATTrainer(Seq2SeqTrainer):
 
     def _load_from_checkpoint(self, folder: str, *args: Any, **kwargs: Any) -> None:
         super()._load_from_checkpoint(folder, *args, **kwargs)
-        if hasattr(self.model.config, "can_refine"):  # learnt with the weights, but stored in the config
-            self.model.config.can_refine |= self.model.config.get_config_dict(folder)[0].get("can_refine", False)
+        config = self.model.config
+        for name in ("can_refine", "writes_blanks"):  # learnt with the weights, but stored in the config
+            if hasattr(config, name) and config.get_config_dict(folder)[0].get(name):
+                setattr(config, name, True)
 
     def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
         due = self.control.should_log or self.control.should_save or self.control.should_training_stop

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.words import Edit, apply_edits, find_literals
+from ..data.literals import find_literals
+from ..data.words import Edit, apply_edits
 from .lexicon import Lexicon
 from .repairs import KINDS, WORTH_A_LOOK, Repair, RepairFinder
 from .splitting import Piece, Splitter

@@ -21,9 +21,10 @@ from ..files import write_atomically
 
 FILE = "known_words.npz"
 NOTHING, NAMES, ALL = range(3)  # how much is carried over
-WORD = re.compile(
-    r"(?<![^\W\u3040-\u30ff\u3400-\u9fff])[^\W\d_\u3040-\u30ff\u3400-\u9fff][^\W_\u3040-\u30ff\u3400-\u9fff]*+"
-)
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+# It starts with a letter. The s of "Obama's" is no part of it.
+WORD = re.compile(rf"(?<![^\W{_UNSPACED}])[^\W\d_{_UNSPACED}](?:[^\W_{_UNSPACED}]|['’](?!s\b)(?=[^\W_{_UNSPACED}]))*+")
+_CONTRACTION = re.compile(r"['’][a-z]")
 
 _FORMAT_VERSION = 1
 _SHORT = 5  # letters; a short word is one slip away from many others
@@ -81,7 +82,7 @@ class KnownWords:
 
     def _is_foreign(self, word: str, opens: bool) -> bool:
         lower = word.lower()
-        if self.level < (ALL if word == lower else NAMES) or len(word) < 2:
+        if self.level < (ALL if word == lower else NAMES) or len(word) < 2 or _CONTRACTION.search(word):
             return False
         if len(word) > _LONGEST:
             return True

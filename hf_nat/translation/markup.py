@@ -1,19 +1,23 @@
 """Where a source's markup tags go in its translation. They always keep their order, so that they stay well formed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from ..data.words import Edit, Word, find_literals, split_words
+from ..data.literals import find_literals
+from ..data.words import Edit, Word, split_words
 
 _BLOCK = re.compile(
     r"</?(?:p|div|br|hr|li|[uod]l|d[td]|t[dhr]|table|thead|tbody|h[1-6]|title|head|body|html|section|article|header"
     r"|footer|nav|blockquote|caption|figcaption|option|button|label)[\s/>]",
     re.IGNORECASE,
 )
+_BARE = re.compile(r"<([A-Za-z]\w*)>")
+_INLINE = re.compile("[biausqgx]|em|strong|span|small|mark|font", re.IGNORECASE)
+_LONGEST_SPAN = 300  # characters; the tags of a longer one are placed by proportion
 _REACH = 20  # words to either side in which a marked span is looked for
 _PRICE_OF_DISTANCE = 20  # points of similarity, out of 100, for being a whole sentence away
 
@@ -28,11 +32,17 @@ class Tag(NamedTuple):
         return self.text[1] == "/"
 
 
+def is_word(tag: str, closed: Container[str]) -> bool:
+    """Whether a tag stands for a word, as in "Press <Enter>". `closed` has the names of the sentence's closing tags."""
+    match = _BARE.fullmatch(tag)
+    return bool(match and match[1] not in closed and not _INLINE.fullmatch(match[1]))
+
+
 def split_blocks(line: str) -> list[str]:
     """Cut at the tags that no sentence reaches across. Every second part is such a tag, with the space around it."""
     parts, done = [], 0
     for match in find_literals(line) if "<" in line else ():
-        if _BLOCK.match(match[0]):
+        if match["tag"] and _BLOCK.match(match[0]):
             text = line[done : match.start()].rstrip()
             end = match.end()
             while line[end : end + 1].isspace():
@@ -45,7 +55,8 @@ def split_blocks(line: str) -> list[str]:
 def marked_spans(source: str, tags: Sequence[Tag]) -> list[tuple[int, int]]:
     """The parts of `source`, short of all of it, that stand between an opening tag and a closing one."""
     spans = [(left.place, right.place) for left, right in pairwise(tags) if right.closes and not left.closes]
-    return [(start, end) for start, end in spans if 0 < len(source[start:end].strip()) < len(source.strip()) - 1]
+    most = min(_LONGEST_SPAN, len(source.strip()) - 2)
+    return [(start, end) for start, end in spans if 0 < len(source[start:end].strip()) <= most]
 
 
 def place_tags(source: str, tags: Sequence[Tag], translation: str, translated_spans: Sequence[str]) -> list[Edit]:

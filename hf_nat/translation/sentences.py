@@ -1,38 +1,47 @@
 """From sentences to their translations: through shields and pieces to a runtime, and back."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
+from .numbers import lost_numbers
 from .runtimes import Runtime
-from .shielding import Shield, lost_numbers, needs_shield
+from .shielding import Shield, needs_shield
 from .splitting import Splitter, join, normalised, tidy
 
 Sentence = tuple[str, str]  # any language tag, and the text
 Translated = tuple[str, float]  # the text, and the mean log-probability of its worst piece if that was asked for
 
-_LOST = -100.0  # the score of a piece for which the model wrote nothing
+_LOST = -100.0  # the score of text for which the model wrote nothing
 
 
 def translate_sentences(
     runtime: Runtime, splitter: Splitter, sentences: Iterable[Sentence], scored: bool
 ) -> dict[Sentence, Translated]:
     """Each different sentence is translated once, or twice if it loses a number, which then gets a stand-in."""
+    carried = {sentence: splitter.foreign_words(sentence[1]) for sentence in dict.fromkeys(sentences)}
+    results, lost = _translate(runtime, splitter, carried, scored)
+    if again := {sentence: carried[sentence] | numbers for sentence, numbers in lost.items() if numbers}:
+        results |= _translate(runtime, splitter, again, scored)[0]
+    return results
 
-    def translate(shields: dict[Sentence, Shield], plain: list[Sentence]) -> dict[Sentence, Translated]:
-        parts = [(tag, text) for (tag, _), shield in shields.items() for text in shield.texts]
-        found = _run(runtime, splitter, list(dict.fromkeys(plain + parts)), scored)
-        restored = {}
-        for (tag, text), shield in shields.items():
-            translations = [found[tag, part] for part in shield.texts]
-            score = translations[0][1] if translations else 0.0
-            restored[tag, text] = shield.restore([text for text, _ in translations]), score
-        return {sentence: found[sentence] for sentence in plain} | restored
 
-    foreign = {sentence: splitter.foreign_words(sentence[1]) for sentence in dict.fromkeys(sentences)}
-    shields = {key: Shield(key[1], words) for key, words in foreign.items() if words or needs_shield(key[1])}
-    found = translate(shields, [sentence for sentence in foreign if sentence not in shields])
-    lost = {sentence: lost_numbers(sentence[1], text) for sentence, (text, _) in found.items()}
-    again = {key: Shield(key[1], foreign[key] | numbers) for key, numbers in lost.items() if numbers}
-    return found | translate(again, []) if again else found
+def _translate(
+    runtime: Runtime, splitter: Splitter, carried: dict[Sentence, set[str]], scored: bool
+) -> tuple[dict[Sentence, Translated], dict[Sentence, set[str]]]:
+    """The translations, with the words of `carried` kept from the model, and the numbers that it lost."""
+    shields = {key: Shield(key[1], words) for key, words in carried.items() if words or needs_shield(key[1])}
+    inputs = {key: [(key[0], text) for text in shields[key].texts] if key in shields else [key] for key in carried}
+    found = _run(runtime, splitter, list(dict.fromkeys(chain.from_iterable(inputs.values()))), scored)
+    results, lost = {}, {}
+    for sentence, parts in inputs.items():
+        text, score = found[parts[0]] if parts else ("", _LOST if carried[sentence] else 0.0)
+        lost[sentence] = lost_numbers(parts[0][1], text) if parts else set()
+        if shield := shields.get(sentence):
+            text = shield.restore([found[part][0] for part in parts])
+            # A word that is carried over may have needed translating.
+            score -= len(carried[sentence]) / len(sentence[1].split())
+        results[sentence] = text, score
+    return results, lost
 
 
 def joined(parts: Sequence[Translated]) -> Translated:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from sentencex import segment
 
+from ..data.literals import find_literals
 from ..data.settings import language_code
 from ..data.vocabulary import LANGUAGE_TAG, Vocabulary
-from ..data.words import Edit, apply_edits, find_literals, is_unspaced
+from ..data.words import Edit, apply_edits, is_unspaced
 from .known_words import KnownWords
 
 _LETTER = re.compile(r"[^\W\d_]")

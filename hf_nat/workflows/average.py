@@ -17,6 +17,8 @@ from .tuning import VALIDATION_PAIRS, validation_bleu
 
 logger = logging.getLogger(__name__)
 
+_SHORTLIST = ("common_tokens", "shortlist")  # the last model's is kept
+
 
 def average(models: Sequence[str | Path], output_dir: str | Path, data: str | None = None) -> dict[str, float]:
     """Save the mean of the models' weights, with the last one's settings.
@@ -50,9 +52,9 @@ def average(models: Sequence[str | Path], output_dir: str | Path, data: str | No
                     raise InputError(f"{name} and {models[-1]} are models of different kinds or sizes")
                 if pairs:
                     scores[str(name)] = validation_bleu(other, tokenizer, pairs)
-                yield other.state_dict()
+                yield {name: value for name, value in other.state_dict().items() if name not in _SHORTLIST}
 
-        model.load_state_dict(average_weights(weights()))
+        model.load_state_dict(average_weights(weights()), strict=False)
         if pairs:
             scores = {"average": validation_bleu(model, tokenizer, pairs)} | scores
             if (best := max(scores, key=scores.__getitem__)) != "average":

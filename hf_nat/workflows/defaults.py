@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..data.settings import default_vocab_size
+from ..errors import InputError
 from ..losses.ngram_oaxe import DEFAULT_MARGIN
 from .recipe import NO_TEACHER, OWN_TEACHER, SIZES, Recipe
 
@@ -30,6 +31,11 @@ def with_defaults(
     roomy = next((slots for slots in (DEFAULT_UPSAMPLING, 2.5, 3) if slots >= 1.1 * growth), 4)
     inherited = (start or {}).get("upsampling", 0) if continues else roomy
     ctc = one_pass and (recipe.asks_for_ctc or bool(inherited) and not recipe.asks_for_length)
+    if continues and one_pass and bool(inherited) != ctc:  # its decoder must learn another way to write
+        if recipe.epochs == 0:
+            other = "CTC, so it takes ctc or ctc_bigrams" if inherited else "a length predictor, so it cannot take CTC"
+            raise InputError(f"{recipe.init_from} was trained with {other}. To convert it, leave out --epochs 0")
+        continues = False
 
     # A larger corpus needs fewer passes. At 29,000 pairs this is what two cores do in twenty minutes.
     work = translated or pairs
@@ -64,7 +70,7 @@ def with_defaults(
             "glancing": 0.0,
         }
     elif one_pass:
-        defaults |= {"finetune_objective": "ngram_oaxe", "ngram_size": 2, "margin": DEFAULT_MARGIN, "glancing": 0.5}
+        defaults |= {"finetune_objective": "ngram_oaxe", "ngram_size": 2, "margin": DEFAULT_MARGIN}
     if not start:
         defaults |= {"size": size, "vocab_size": default_vocab_size(pairs)}
     return replace(recipe, **{name: value for name, value in defaults.items() if getattr(recipe, name) is None})

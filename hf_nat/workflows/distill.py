@@ -1,5 +1,6 @@
 """Sequence-level distillation: a corpus with a teacher's translations for its targets."""
 
+import io
 import json
 import logging
 import os
@@ -9,11 +10,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 from tqdm import tqdm
 
 from ..data.corpus import Pair, read_pairs, read_sources
+from ..data.manifest import DISTILLATION, WEIGHTS, stored_weights
 from ..data.spec import Spec
 from ..data.splits import Splits
 from ..data.store import content_hash
@@ -25,7 +28,6 @@ from .teacher import FAULTS, Teacher, TeacherSettings, open_teacher, teacher_dig
 
 logger = logging.getLogger(__name__)
 
-RECORD = "distillation.json"
 _FORMAT_VERSION = 1
 
 
@@ -77,9 +79,10 @@ def distill(
         model = open_teacher(teacher, settings, runtime, _device(device), threads)
         if not rank:
             logger.info("Translating %d rows on %s, in %d processes", len(rows), model.runtime, processes)
-        write_atomically(folder / RECORD, json.dumps(identity | {"format_version": _FORMAT_VERSION}, indent=2))
+        write_atomically(folder / DISTILLATION, json.dumps(identity | {"format_version": _FORMAT_VERSION}, indent=2))
         if not rank:
             _copy_held_out_splits(data, folder, languages)
+            _copy_weights([Spec.parse(spec, languages).path for spec in data], list(map(len, parts)), folder)
         for index in tqdm(mine, "distilling", unit=" shards", disable=bool(rank)):
             _write_shard(model, rows.slice(index * shard_size, shard_size), shards[index], languages)
     if not all(shard.exists() for shard in shards):
@@ -101,11 +104,11 @@ def _device(wanted: str | None) -> str:
 def _check_resumable(folder: Path, identity: dict[str, Any]) -> None:
     # Listed before the record is looked for, since another process may be writing it now.
     others = sorted(path.name for path in folder.iterdir() if path.name[0] != ".") if folder.exists() else []
-    if not (folder / RECORD).exists():
+    if not (folder / DISTILLATION).exists():
         if others:
             raise InputError(f"{folder} already holds other files, such as {others[0]}. Choose another --output-dir")
         return
-    earlier = read_json(folder / RECORD)
+    earlier = read_json(folder / DISTILLATION)
     if earlier.get("format_version", 0) > _FORMAT_VERSION:
         raise InputError(f"{folder} was written by a later hf-nat. Upgrade hf-nat")
     if changed := [name.replace("_", " ") for name in identity if identity[name] != earlier.get(name)]:
@@ -121,6 +124,17 @@ def _copy_held_out_splits(data: Sequence[str], folder: Path, languages: Pair) ->
         blocks = [block for spec in data for block in Splits(spec, languages).find(split) or ()]
         if pairs := [pair for block in blocks for pair in zip(*block.to_pydict().values(), strict=True)]:
             write_split(folder / name, pairs, *languages)
+
+
+def _copy_weights(places: list[Path], sizes: list[int], folder: Path) -> None:
+    """Those of any prepared corpus among the first parts, which are at `places`."""
+    weights = [np.ones(size, "<f4") for size in sizes]
+    for index, place in enumerate(places):
+        if (stored := stored_weights(place)) is not None:
+            weights[index] = stored
+    if any((part != 1).any() for part in weights):
+        np.save(stream := io.BytesIO(), np.concatenate(weights))
+        write_atomically(folder / WEIGHTS, stream.getvalue())
 
 
 def _write_shard(teacher: Teacher, rows: pa.Table, path: Path, languages: Pair) -> None:

@@ -105,6 +105,9 @@ class Recipe:
             and (self.finetune_epochs or self.finetune_steps or self.asks_for_ctc or self.objective == "glat"),
             "CTC and --upsampling go with no other objective, nor with --ngram-size or --margin": self.asks_for_ctc
             and self.asks_for_length,
+            "--glancing is for the objectives glat and ctc": self.glancing
+            and (self.model not in (None, "cmlm") or self.asks_for_length)
+            and "glat" not in (self.objective, self.finetune_objective),
             "--monolingual needs a --teacher": self.monolingual and self.chosen_teacher == NO_TEACHER,
             "The teacher's prefix and codes need --teacher MODEL": self.chosen_teacher in (OWN_TEACHER, NO_TEACHER)
             and (self.teacher_prefix or self.teacher_source_code or self.teacher_target_code),

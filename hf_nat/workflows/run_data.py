@@ -1,6 +1,7 @@
 """The data of a training run: read and prepared in the run's work folder."""
 
 import logging
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from torch.utils.data import ConcatDataset
 
 from ..data.corpus import Corpus, Pair, read_corpus, read_pairs
 from ..data.prepared import PreparedCorpus, is_prepared, prepare
-from ..data.settings import MAX_LENGTH, default_vocab_size
+from ..data.settings import MAX_LENGTH, Cleaning, default_vocab_size
 from ..data.tokenizer import learn_tokenizer, load_tokenizer
 from ..data.vocabulary import vocabulary_of
 from ..errors import InputError
@@ -20,7 +21,13 @@ from .recipe import Recipe
 logger = logging.getLogger(__name__)
 
 
-def prepare_for_run(recipe: Recipe, start: Checkpoint | None, work: Path) -> Path:
+def cleaning_for(recipe: Recipe) -> Cleaning:
+    """A prepared corpus was cleaned as its owner chose, and its translations are not cleaned by other rules."""
+    alone = len(recipe.data) == 1 and not (recipe.monolingual or recipe.back_translate or recipe.validation)
+    return Cleaning(math.inf, math.inf, True, True) if alone and is_prepared(recipe.data[0]) else Cleaning()
+
+
+def prepare_for_run(recipe: Recipe, start: Checkpoint | None, work: Path, cleaning: Cleaning) -> Path:
     """The folder of the prepared corpus: the one given, if it suits the run, or else a new one."""
     languages = recipe.source_lang, recipe.target_lang
     tokenizer, longest = None, MAX_LENGTH
@@ -37,7 +44,7 @@ def prepare_for_run(recipe: Recipe, start: Checkpoint | None, work: Path) -> Pat
         corpus = given.corpus
     else:
         test = work / "test" if (work / f"test.{recipe.source_lang}").exists() else None
-        corpus = read_corpus(recipe.data, *languages, validation=recipe.validation, test=test)
+        corpus = read_corpus(recipe.data, *languages, validation=recipe.validation, test=test, cleaning=cleaning)
     size = recipe.vocab_size or default_vocab_size(len(corpus.train))
     tokenizer = tokenizer or learn_tokenizer(corpus, size, recipe.separate_vocabularies)
     prepared = prepare(corpus, work / "corpus", tokenizer, min(longest, MAX_LENGTH))

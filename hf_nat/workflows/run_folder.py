@@ -13,6 +13,7 @@ SUMMARY = "training.json"
 TEACHER = "teacher"
 _FORMAT_VERSION = 3
 _WORK = "unfinished"
+_RECORD = "run.json"
 _RESUMABLE = "resumable"
 
 
@@ -24,26 +25,26 @@ class RunFolder:
         self.work = self.path / _WORK
 
     def check_free(self) -> None:
-        """Refuse a folder that holds anything but an unfinished run."""
+        """Refuse a folder that holds anything but an unfinished run of this release."""
         unfinished = self.work.is_dir() and not (self.path / SUMMARY).exists()
         if self.path.exists() and not unfinished and any(self.path.iterdir()):
             found = "a finished model" if (self.path / "config.json").exists() else "other files"
             raise InputError(f"{self.path} already holds {found}. Choose another --output-dir, or delete this one")
-
-    def begin(self, identity: dict[str, Any]) -> None:
-        """Start a run, or make sure that the one to resume has the same settings and data."""
-        record = self.work / "run.json"
-        if not any(self.work.glob(f"*/*/{_RESUMABLE}")):
-            write_atomically(record, json.dumps(identity | {"format_version": _FORMAT_VERSION}))
-            return
-        earlier = json.loads(record.read_text())
-        if earlier["format_version"] != _FORMAT_VERSION:
+        resumable = any(self.work.glob(f"*/*/{_RESUMABLE}"))
+        if resumable and json.loads((self.work / _RECORD).read_text())["format_version"] != _FORMAT_VERSION:
             newest = self.last_checkpoint("finetune") or self.last_checkpoint("pretrain")
             raise InputError(
                 f"{self.path} holds an unfinished run of another release of hf-nat. "
                 f"Finish it with that release, or go on in a new folder with --init-from {newest}"
             )
-        self._check_same(earlier, identity)
+
+    def begin(self, identity: dict[str, Any]) -> None:
+        """Start a run, or make sure that the one to resume has the same settings and data."""
+        record = self.work / _RECORD
+        if not any(self.work.glob(f"*/*/{_RESUMABLE}")):
+            write_atomically(record, json.dumps(identity | {"format_version": _FORMAT_VERSION}))
+            return
+        self._check_same(json.loads(record.read_text()), identity)
 
     def has_finished(self, name: str, identity: dict[str, Any]) -> bool:
         """Whether this run has already trained the model `name` for itself, with the same settings and data."""

@@ -12,6 +12,7 @@ from accelerate.utils import broadcast_object_list
 from pyarrow import parquet
 
 from ..data.corpus import read_corpus, read_pairs, read_sources
+from ..data.manifest import DISTILLATION
 from ..data.noise import Noise
 from ..data.prepared import PreparedCorpus
 from ..data.spec import Spec
@@ -19,7 +20,7 @@ from ..data.store import SIDES, content_hash
 from ..translation.checkpoint import Checkpoint
 from .distill import distill, write_split
 from .recipe import NO_TEACHER, OWN_TEACHER, Recipe
-from .run_data import prepare_for_run
+from .run_data import cleaning_for, prepare_for_run
 from .run_folder import TEACHER, RunFolder
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 _SHARED = (
     *("size", "encoder_layers", "vocab_size", "separate_vocabularies", "copy_share", "optimizer", "max_tokens"),
     *("gradient_accumulation_steps", "keep_best", "seed", "license", "data_terms"),
+    *("learning_rate", "schedule", "warmup_steps"),
 )
 
 
@@ -39,10 +41,18 @@ class Gathered(NamedTuple):
     translated: int | None
 
 
+def unless_distilled(recipe: Recipe) -> Recipe:
+    """A corpus that is already a teacher's translations gets no teacher by default."""
+    languages = recipe.source_lang, recipe.target_lang
+    distilled = any((Spec.parse(spec, languages).path / DISTILLATION).is_file() for spec in recipe.data)
+    return replace(recipe, teacher=NO_TEACHER) if distilled and not (recipe.teacher or recipe.monolingual) else recipe
+
+
 def gather(recipe: Recipe, folder: RunFolder, world: Any, train: Callable[[Recipe], Any]) -> Gathered:
     """The corpus that a run trains on, and the model that it starts from."""
     start, translated = Checkpoint.find(recipe.init_from) if recipe.init_from else None, None
     _refuse_bad_files(recipe)
+    cleaning = cleaning_for(recipe)
     teacher, steps = recipe.chosen_teacher, _Steps(recipe, folder, world, train)
     if teacher != NO_TEACHER or recipe.back_translate:
         pairs, fingerprint = steps.on_first_process(steps.set_aside)
@@ -53,7 +63,7 @@ def gather(recipe: Recipe, folder: RunFolder, world: Any, train: Callable[[Recip
             start, translated = Checkpoint.find(teacher), pairs
         data = steps.back_translated(fingerprint) if teacher == NO_TEACHER else steps.distilled(teacher)
         recipe = replace(recipe, data=data, validation=str(folder.work / "val"))
-    path = steps.on_first_process(lambda: prepare_for_run(recipe, start, folder.work))
+    path = steps.on_first_process(lambda: prepare_for_run(recipe, start, folder.work, cleaning))
     return Gathered(PreparedCorpus.open(path), start, translated)
 
 
@@ -83,7 +93,7 @@ class _Steps:
         """Keep the real validation and test pairs, and return the number of training pairs and their fingerprint."""
         recipe, work = self.recipe, self.folder.work
         languages = recipe.source_lang, recipe.target_lang
-        corpus = read_corpus(recipe.data, *languages, validation=recipe.validation)
+        corpus = read_corpus(recipe.data, *languages, validation=recipe.validation, cleaning=cleaning_for(recipe))
         write_split(work / "val", corpus.validation, *languages)
         if corpus.test:
             write_split(work / "test", corpus.test, *languages)

@@ -31,7 +31,7 @@ from .recipe import Recipe
 from .run_data import SourceAsTarget, with_corrections
 from .run_folder import RunFolder
 from .stages import PATIENCE, Checkpoints, stages
-from .sub_runs import gather
+from .sub_runs import gather, unless_distilled
 from .tuning import VALIDATION_PAIRS, translator_of, tune_decoding
 
 logger = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ def train(recipe: Recipe) -> dict[str, Any]:
     if not world.is_main_process:
         logging.getLogger("hf_nat").setLevel(logging.ERROR)
     folder.check_free()
+    recipe = unless_distilled(recipe)
     prepared, start, translated = gather(recipe, folder, world, train)
     tokenizer, validation = prepared.tokenizer, spread(prepared.corpus.validation, VALIDATION_PAIRS)
     growth = float(np.quantile(prepared.examples.lengths[:, 1] / prepared.examples.lengths[:, 0], 0.99))

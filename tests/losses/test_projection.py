@@ -72,3 +72,13 @@ def test_bf16_autocast_stays_close_to_fp32(layer):
             loss = Projection(weight, bias.detach()).cross_entropy(hidden[1], layer[3][1], 0.1)
         gradients.append(torch.cat([part.flatten() for part in torch.autograd.grad(loss, (hidden, weight))]))
     assert torch.cosine_similarity(*gradients, dim=0) > 0.999
+
+
+@pytest.mark.parametrize("sample", [0, 100])
+def test_bf16_never_makes_a_probability_exceed_one(sample):
+    torch.manual_seed(0)
+    weight, labels, costs = torch.randn(500, 32), torch.randint(500, (30, 1)), []
+    with torch.autocast("cpu", torch.bfloat16):
+        layer = Projection(weight, torch.zeros(500), sample)
+        layer.reduce(weight[labels], labels >= 0, labels, lambda _, found, __: costs.append(found) or found.sum())
+    assert -1e-5 < costs[0].min() < 0.01

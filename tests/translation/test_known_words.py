@@ -18,6 +18,7 @@ PAIRS = [("Two children play with a snow ball in Germany.", "Zwei Kinder spielen
             "Obama met Kowalczyk and B52 in Åre with a 3rd parliament",
             {"Obama", "Kowalczyk", "and", "B52", "Åre", "parliament"},
         ),
+        ("O'Neil couldn't play with Obama's ball", {"O'Neil", "Obama"}),
         ("我见过Kowalczyk。", {"Kowalczyk"}),
     ],
 )

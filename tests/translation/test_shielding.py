@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hf_nat import Translator
 from hf_nat.data.vocabulary import vocabulary_of
-from hf_nat.translation.shielding import lost_numbers
+from hf_nat.translation.numbers import lost_numbers
 from hf_nat.translation.splitting import Splitter
 
 VERBATIM = [
@@ -20,6 +20,15 @@ VERBATIM = [
     ),
     *("o'neil+news@mail.example.org", "mailto:a@b.de", "https://example.org/" + "cafe\u0301/" * 400),
     *("{name}", "{{ user.first  name }}", "${0}", "{}", "%s", "%(count)d", "%1$s", "{a}{b}"),
+    *(
+        "amazon.co.jp",
+        "Example.COM:8080/~ann#top",
+        "192.168.0.1/admin",
+        "r&d@x.de",
+        "%-10s",
+        "%ld",
+        "<code>a a < b</code>",
+    ),
     "{n, plural, one {# dog. Um the the end} other {# dogs}}",
 ]
 TAGS = [
@@ -29,7 +38,7 @@ TAGS = [
     "<0>",
     "</p>",
     '<a href="x?a>b"  title="It is is big. Um, so.">',
-    "<!-- the the end -->",
+    "<!-- the > the end -->",
 ]
 WORDS = ["A", "dog", "the", "the", "um", "runs", "runs.", "Two", "men,", "chidlren", "X", "2500"]
 LINES = st.lists(st.sampled_from(VERBATIM + TAGS + 3 * WORDS), min_size=1, max_size=14)
@@ -84,7 +93,10 @@ def test_the_shipped_models_keep_them_in_translate_and_correct(trained, parts):
         "See https://example.org/a. Then mail <i>ann@example.org</i>, or {name} (www.example.org).",
         "<p>One dog.</p>  <ul><li>cats &amp; dogs</li><li>a <b>big</b> bird</li></ul>",
         "<b>A dog runs.</b> <i>It rains.</i>",
-        "A dog runs <b>home</b>.",
+        "A dog runs <b>home</b> (https://example.org/x).",
+        "访问 https://example.org/a,然后看www.example.com了解%d个文件",
+        "Press <Enter> for the {n}th H<sub>2</sub>O at <ann@example.org> &notit",
+        '<a href="/">Home</a> <a href="/b">About</a>',
         "请看https://example.org/a。你好{name}。",
     ],
 )
@@ -110,8 +122,9 @@ def test_only_a_number_that_the_model_loses_gets_a_stand_in(make):
     ("source", "translation", "lost"),
     [
         ("in the 1990s at 11:30 or 7 pm", "in den 90ern um 23:30 oder 19 Uhr", set()),
-        ("2 dogs", "zwei Hunde", set()),
-        ("2 dogs", "3 Hunde", {"2"}),
+        ("12 dogs and 7 cats", "2 Hunde und Katzen", {"12", "7"}),
+        ("3.5 at 11:45, 25 am Bahnhof", "35 um 1145, 52", {"3.5", "11:45", "25"}),
+        ("3月5日", "March 5", set()),
         ("1,000,000.5 and 20 300", "1 000 000,5 und 20 300", set()),
         ("47 and 3.5", "147 und 3", {"47", "3.5"}),
         ("有1100人", "110 people", {"1100"}),
@@ -119,3 +132,23 @@ def test_only_a_number_that_the_model_loses_gets_a_stand_in(make):
 )
 def test_numbers_may_be_written_as_the_target_language_does(source, translation, lost):
     assert lost_numbers(source, translation) == lost
+
+
+@pytest.mark.parametrize(
+    ("source", "model", "expected"),
+    [
+        ("<span>{count}</span>items", str, "<span>{count}</span> items"),
+        ("<a>Home</a><a>About</a>", str, "<a>Home</a> <a>About</a>"),
+        ("I saw {a} there", lambda _: "Ich sah Y da", "Ich sah {a} da"),
+        ("I saw {a} there", lambda _: "Ich sah X Y da", "Ich sah {a} da"),
+        ("&#88; marks {a}", str, "X marks {a}"),
+        (
+            "See https://a.org/500 for 500 dogs",
+            lambda text: text.replace("500", "50"),
+            "See https://a.org/500 for 500 dogs",
+        ),
+        ("The 21st dog", lambda text: text.replace("21", "2"), "The 21st dog"),
+    ],
+)
+def test_no_stand_in_is_left_behind(make, source, model, expected):
+    assert make(model).translate([source]) == [expected]

@@ -6,8 +6,12 @@ from dataclasses import replace
 import pytest
 
 from hf_nat import Translator
+from hf_nat.data.corpus import read_corpus
+from hf_nat.data.prepared import prepare
+from hf_nat.data.tokenizer import learn_tokenizer
 from hf_nat.errors import InputError
 from hf_nat.workflows import sub_runs
+from hf_nat.workflows.distill import distill
 from hf_nat.workflows.recipe import Recipe
 from hf_nat.workflows.train import train
 
@@ -39,3 +43,11 @@ def test_a_missing_file_is_refused_before_the_teacher_is_trained(corpus_folder, 
     monkeypatch.setattr(sub_runs._Steps, "trained", None)
     with pytest.raises(InputError, match="missing.txt"):
         train(Recipe([str(corpus_folder)], "src", "tgt", str(tmp_path / "out"), monolingual=["./missing.txt"]))
+
+
+def test_a_distilled_corpus_keeps_its_weights_and_gets_no_second_teacher(with_length, corpus_folder, tmp_path):
+    corpus = read_corpus(f"{corpus_folder},weight=3", "src", "tgt")
+    prepared = prepare(corpus, tmp_path / "prepared", learn_tokenizer(corpus, 300))
+    distill(with_length, tmp_path / "distilled", "src", "tgt", [str(prepared.folder)])
+    assert set(read_corpus(tmp_path / "distilled", "src", "tgt").weights) == {3}
+    assert sub_runs.unless_distilled(Recipe([str(tmp_path / "distilled")], "src", "tgt", "out")).teacher == "none"
