@@ -17,7 +17,7 @@ demo: install
 	rm -rf $(DEMO)
 	$(BIN)/python data_scripts/synthetic.py $(DEMO)/corpus
 	$(BIN)/hf-nat train --data $(DEMO)/corpus --source-lang src --target-lang tgt --output-dir $(DEMO)/model \
-		--epochs 3 --finetune-epochs 3
+		--epochs 3 --finetune-epochs 1
 	@echo; echo "The model just trained, on a made-up language:"
 	@head -n 3 $(DEMO)/corpus/val.src > $(DEMO)/made-up.txt
 	@$(call show,$(DEMO)/model,$(DEMO)/made-up.txt)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .training import NATTrainer, NATTrainingArguments
     from .translation import Translator
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "CMLMConfig",
     "CMLMForConditionalGeneration",

@@ -58,7 +58,7 @@ def write_card(
         *(f"- `{key}`: {_text(value)}" for key, value in settings.items() if value is not None),
         "\n## Limits\n",
         "- It knows only the kind of text that it was trained on. Other text can come out wrong, with no warning.",
-        "- It can garble numbers, names and rare words, and it repeats the biases of its data.",
+        "- It can garble rare words, and it repeats the biases of its data.",
         *["- In one pass it makes more mistakes of grammar than an autoregressive model."]
         * (config.model_type == "cmlm"),
         *["- In text unlike its training text, `correct` does little but remove repeats and fillers."] * heads,

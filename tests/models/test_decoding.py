@@ -62,14 +62,15 @@ def test_a_batch_equals_mask_predict_on_each_sentence(model, encode, side, candi
     assert unpadded(model, output) == expected
 
 
-def test_extra_lengths_are_tried_only_where_the_predictor_is_unsure(model, encode):
-    def lengths_tried(text):
-        rows = []
+def test_extra_lengths_are_tried_only_where_the_predictor_is_unsure(with_length, encode):
+    def lengths_tried(doubt):
+        model, rows = AutoModelForSeq2SeqLM.from_pretrained(with_length), []
+        model.length_predictor.shares.bias.data[1] += doubt
         with model.decoder_layers[0].register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0]))):
-            model.generate(**encode([text]), length_candidates=1000, candidate_threshold=0.001)
+            model.generate(**encode(TEXTS[2:3]), length_candidates=1000, candidate_threshold=0.3)
         return rows[0]
 
-    assert lengths_tried(TEXTS[0]) < lengths_tried(TEXTS[1]) < 30
+    assert 1 == lengths_tried(-50) < lengths_tried(20) < 12
 
 
 def test_the_offset_lengthens_the_output(model, encode):
