@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import ctranslate2
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 
@@ -10,6 +11,19 @@ def convert(marian: Path, folder: Path, quantization: str | None = None) -> Path
     converter = ctranslate2.converters.TransformersConverter(str(marian), copy_files=["tokenizer.json"])
     converter.convert(str(folder), quantization=quantization, force=True)
     return folder
+
+
+def share_shortlist(cmlm: Path, converted: Path) -> None:
+    """Give a peer the shortlist of a CMLM that has the same vocabulary."""
+    token = Tokenizer.from_file(str(cmlm / "tokenizer.json")).id_to_token
+    with safe_open(cmlm / "model.safetensors", "numpy") as stored:
+        common, table = (stored.get_tensor(name).tolist() for name in ("common_tokens", "shortlist"))
+    entries = {"": common} | {token(index): [index, *own] for index, own in enumerate(table)}
+    lines = (
+        f"{source}\t{' '.join(name for name in map(token, targets) if name != '<pad>')}\n"
+        for source, targets in entries.items()
+    )
+    (converted / "vmap.txt").write_text("".join(lines), "utf-8")
 
 
 class Peer:

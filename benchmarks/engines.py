@@ -26,7 +26,6 @@ class Engine:
     threads: int = 1
     batch: int = 32
     lengths: dict[str, int] | None = None
-    precision: str = "int8"
     device: str = "cpu"
 
     def load(self) -> Translate:
@@ -38,7 +37,7 @@ class Engine:
         if self.kind == "ctranslate2":
             from ctranslate2_peer import Peer
 
-            settings = self.precision, self.beam, self.workers, self.threads, self.batch
+            settings = "int8" if self.device == "cpu" else "bfloat16", self.beam, self.workers, self.threads, self.batch
             return Peer(self.folder, *settings, self.lengths, self.device).translate
         return self._generate()
 

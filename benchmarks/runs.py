@@ -19,11 +19,12 @@ def add_corpus_arguments(parser: argparse.ArgumentParser, work_dir: Path) -> Non
     parser.add_argument("--work-dir", type=Path, default=work_dir, help=f"for the models (default: {work_dir})")
 
 
-def trained(options: argparse.Namespace, name: str, *flags: str | Path) -> Path:
+def trained(options: argparse.Namespace, name: str, *flags: str | Path, data: str | None = None) -> Path:
     """The folder of a model, which is trained now unless it is finished."""
     folder = options.work_dir / name.lower()
     if not (folder / SUMMARY).exists():
-        corpus = ["--data", options.data, "--source-lang", options.source_lang, "--target-lang", options.target_lang]
+        corpus = ["--data", data or options.data]
+        corpus += ["--source-lang", options.source_lang, "--target-lang", options.target_lang]
         subprocess.run([sys.executable, "-m", "hf_nat", "train", *corpus, "--output-dir", folder, *flags], check=True)
     return folder
 

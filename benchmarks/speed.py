@@ -1,7 +1,8 @@
 """Time hf-nat beside CTranslate2 and Transformers' `generate`, and print the tables in docs/speed.md.
 
 Each peer gets the threads and the batch size that were fastest for it on other sentences. hf-nat uses its defaults. The
-systems then take turns, and the BLEU is that of the very output that was timed in batches.
+systems then take turns, and the BLEU is that of the very output that was timed in batches. On a CPU, hf-nat and
+CTranslate2 compute in int8 and `generate` in fp32. On a GPU all compute in bf16.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from runs import RECIPES, add_corpus_arguments, trained
 from hf_nat.translation.batches import usable_cores
 
 OURS = "hf-nat"
-BATCH_SIZES = (16, 32, 64, 128)
+LEAST_BATCH = 8
 GENERATE_SHARE = 8  # `generate` is so slow that it gets only one line in so many
 
 
@@ -37,8 +38,9 @@ class Result:
 def fastest(engine: Engine, texts: list[str], batched: bool) -> Engine:
     """Threads first, and then larger or smaller batches for as long as they gain."""
     cores, costs = usable_cores(), dict[tuple[int, int, int], float]()
-    if engine.kind != "ctranslate2" or engine.device != "cpu":
-        return replace(engine, threads=cores, batch=32 if engine.device == "cpu" else 256)
+    if engine.kind == "ours":
+        return engine
+    texts = texts[:: GENERATE_SHARE if engine.kind == "generate" else 1]
 
     def cost(setting: tuple[int, int, int]) -> float:
         if setting not in costs:
@@ -47,9 +49,12 @@ def fastest(engine: Engine, texts: list[str], batched: bool) -> Engine:
             process.close()
         return costs[setting]
 
-    best = min([(cores if batched else 1, 1, 32), (1, cores, 32)], key=cost)
+    workers = cores if batched and engine.kind == "ctranslate2" else 1
+    best = min([(workers, 1, 32), (1, cores, 32)], key=cost) if engine.device == "cpu" else (1, 1, 32)
     for factor in (2, 0.5) if batched else ():
-        while (size := int(best[2] * factor)) in BATCH_SIZES and cost((*best[:2], size)) < cost(best):
+        while (size := int(best[2] * factor)) in range(LEAST_BATCH, len(texts) + 1) and cost((*best[:2], size)) < cost(
+            best
+        ):
             best = (*best[:2], size)
     return replace(engine, workers=best[0], threads=best[1], batch=best[2])
 
@@ -95,27 +100,31 @@ def exported(folder: Path, *command: Any) -> Path:
 
 
 def trained_engines(options: argparse.Namespace) -> dict[str, Engine]:
-    from ctranslate2_peer import convert
+    from ctranslate2_peer import convert, share_shortlist
 
     baseline = trained(options, "baseline", "--model", "marian")
-    shallow: list[Any] = [
-        "--config",
-        RECIPES / "multi30k-shallow-peer.yaml",
-        "--init-from",
-        baseline,
-        "--teacher",
-        baseline,
-    ]
-    peers = {"3+3": baseline, "distilled 3+1": trained(options, "shallow-peer", *shallow, *options.peer_flags)}
+    peers = {"3+3": baseline}
+    for layers in "31":
+        flags = [
+            "--config",
+            RECIPES / "multi30k-distilled-peer.yaml",
+            "--init-from",
+            baseline,
+            "--decoder-layers",
+            layers,
+        ]
+        peers[f"distilled 3+{layers}"] = trained(options, f"distilled-3-{layers}", *flags, data=options.distilled)
     ours = Path(options.model)
     if options.device == "cpu":
         ours = exported(options.scratch / "ours", "-m", "hf_nat", "export", options.model, "--output-dir")
     engines = {OURS: Engine("ours", ours)}
     for name, folder in peers.items():
         converted = convert(folder, options.scratch / folder.name)
+        if folder != baseline:
+            share_shortlist(Path(options.model), converted)
         for search, beam in (("beam 5", 5), ("greedy", 1)):
-            engines[f"CTranslate2 int8, {name}, {search}"] = Engine("ctranslate2", converted, beam)
-    return engines | {"Transformers fp32, 3+3, beam 5": Engine("generate", baseline, 5)}
+            engines[f"CTranslate2, {name}, {search}"] = Engine("ctranslate2", converted, beam)
+    return engines | {"Transformers, 3+3, beam 5": Engine("generate", baseline, 5)}
 
 
 def base_engines(options: argparse.Namespace, pairs: list[tuple[str, str]]) -> dict[str, Engine]:
@@ -130,8 +139,8 @@ def base_engines(options: argparse.Namespace, pairs: list[tuple[str, str]]) -> d
     engines = {f"{OURS}, {name}": Engine("ours", folder / path) for name, path in shapes.items()}
     for name, path in (("6+6", "marian-export"), ("12+1", "marian-12-1-export")):
         for search, beam in (("beam 5", 5), ("greedy", 1)):
-            engines[f"CTranslate2 int8, {name}, {search}"] = Engine("ctranslate2", folder / path, beam, lengths=lengths)
-    return engines | {"Transformers fp32, 6+6, beam 5": Engine("generate", folder / "marian", 5, lengths=lengths)}
+            engines[f"CTranslate2, {name}, {search}"] = Engine("ctranslate2", folder / path, beam, lengths=lengths)
+    return engines | {"Transformers, 6+6, beam 5": Engine("generate", folder / "marian", 5, lengths=lengths)}
 
 
 def main() -> None:
@@ -146,7 +155,7 @@ def main() -> None:
     parser.add_argument("--news", help="newstest2014, without .en and .de, for the base size")
     parser.add_argument("--sizes", nargs="+", choices=("trained", "base"), default=("trained", "base"))
     parser.add_argument("--model", default="model_cards/cmlm-multi30k-en-de")
-    parser.add_argument("--monolingual", help="more source text for the distilled peer")
+    parser.add_argument("--distilled", help="the corpus that the model learnt from, for the distilled peers")
     parser.add_argument("--base-lines", type=int, default=192, help="in batches; one in twelve is timed alone")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
@@ -154,7 +163,8 @@ def main() -> None:
     options = parser.parse_args()
     if "base" in options.sizes and not options.news:
         parser.error("the base size needs --news")
-    options.peer_flags = ["--monolingual", options.monolingual] if options.monolingual else []
+    if "trained" in options.sizes and not options.distilled:
+        parser.error("the trained size needs --distilled")
 
     def pairs_of(*place: Any) -> list[tuple[str, str]]:
         return list(zip(*read_pairs(*place)[:].values(), strict=True))

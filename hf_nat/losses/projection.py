@@ -40,13 +40,14 @@ class _ChunkedLoss(torch.autograd.Function):
         step, total = max(1, most // max(1, hidden.shape[1])), hidden.new_zeros(())
         learning = any(ctx.needs_input_grad)
         ctx.grads = [torch.zeros_like(tensor) for tensor in (hidden, weight, logits, mean)] if learning else []
+        room = hidden.new_empty(min(step, len(hidden)) * hidden.shape[1], len(weight))  # fresh memory is slow to touch
         for start in range(0, len(hidden), step):
             rows = slice(start, start + step)
             states = hidden[rows][real[rows]]
-            scores = torch.mm(states, weight.T)
-            fast = scores.dtype  # bf16 under autocast
-            scores = scores.to(hidden.dtype).add_(bias)
-            if fast != scores.dtype:  # or a label's exact logit could exceed the rounded partition
+            product = torch.mm(states, weight.T)
+            rounded = product.dtype != weight.dtype  # to bf16, under autocast
+            scores = (room[: len(states)].copy_(product) if rounded else product).add_(bias)
+            if rounded:  # or a label's exact logit could exceed the rounded partition
                 columns = labels[rows][:, None].expand_as(logits[rows])
                 scores.scatter_(1, columns[real[rows]], logits[rows][real[rows]])
             peaks = scores.amax(1)
@@ -60,12 +61,12 @@ class _ChunkedLoss(torch.autograd.Function):
                 shares, ctx.grads[2][rows], ctx.grads[3][rows] = torch.autograd.grad(
                     value, leaves, materialize_grads=True
                 )
-                shares, probs = shares[real[rows]][:, None], probs.to(fast)
+                shares, probs = shares[real[rows]][:, None], product.copy_(probs)
                 ctx.grads[0][rows][real[rows]] = probs @ weight * shares
-                if fast == weight.dtype:
-                    ctx.grads[1].addmm_(probs.T, states * shares)
-                else:
+                if rounded:
                     ctx.grads[1] += probs.T @ (states * shares)
+                else:
+                    ctx.grads[1].addmm_(probs.T, states * shares)
         return total
 
     @staticmethod

@@ -24,7 +24,7 @@ from ..models.edit_heads import SelfCorrecting
 from .arguments import NATTrainingArguments
 from .averaging import BestCheckpoints, trained_weights
 from .calibration import calibrate_on_examples
-from .dropout import dropout_for
+from .cpu_kernels import cpu_kernels_for
 from .model_card import trainer_settings, write_card
 from .muon import MuonAdamW
 from .objective import Batch
@@ -178,7 +178,7 @@ class NATTrainer(Seq2SeqTrainer):
         sums: dict[str, Tensor] = {}
         for batch in batches:
             with self.accelerator.autocast():
-                with dropout_for(self.model, self.args):
+                with cpu_kernels_for(self.model, self.args):
                     states = run_to_output_layer(self.model, model, batch)
                 for objective in choose_objectives(self.model, self.args):
                     sums |= {name: sums.get(name, 0) + total for name, total in objective.sums(batch, *states).items()}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
@@ -13,9 +14,11 @@ from torch import Tensor, nn
 from ..models.decoding import Found, search
 from ..models.edit_heads import Proposals
 from .checkpoint import Checkpoint
-from .onnx_attention import fuse_attention
+from .onnx_attention import finish_attention, fuse_attention
 from .quantization import quantize
 from .torch_runtime import check_decoding, load_model
+
+_PROBE_LENGTHS, _PROBE_TOKENS = (4, 12, 32), 256
 
 
 class _Function(nn.Module):
@@ -37,8 +40,19 @@ def trace_search(checkpoint: Checkpoint, decoding: Mapping[str, Any], keep_all: 
 
 def export_search(checkpoint: Checkpoint, decoding: Mapping[str, Any], keep_all: bool = False) -> bytes:
     graph = trace_search(checkpoint, decoding, keep_all)
-    quantize(graph)
+    quantize(graph, _probes(checkpoint.config))
     return graph.SerializeToString()
+
+
+def _probes(config: Mapping[str, Any]) -> list[dict[str, np.ndarray]]:
+    """Short and long rows of random tokens."""
+    generator, end = np.random.default_rng(0), config.get("eos_token_id")
+    tokens = np.setdiff1d(np.arange(config["vocab_size"], dtype=np.int64), config["pad_token_id"])
+    lengths = (min(length, config["max_position_embeddings"]) for length in _PROBE_LENGTHS)
+    batches = [generator.choice(tokens, (_PROBE_TOKENS // length, length)) for length in lengths]
+    for batch in batches if end is not None else ():
+        batch[:, -1] = end
+    return [{"input_ids": batch} for batch in batches]
 
 
 def export_proposals(checkpoint: Checkpoint) -> bytes:
@@ -62,4 +76,4 @@ def _trace(function: _Function, outputs: Sequence[str]) -> onnx.ModelProto:
             opset_version=18,
             dynamo=False,  # torch.export takes thirty times as long, and users wait for this at their first translation
         )
-    return onnx.load_from_string(stream.getvalue())
+    return finish_attention(onnx.load_from_string(stream.getvalue()))

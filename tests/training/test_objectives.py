@@ -6,7 +6,7 @@ from transformers import DataCollatorForSeq2Seq
 from hf_nat import NATTrainer, NATTrainingArguments
 from hf_nat.data.encoded import EncodedPairs
 from hf_nat.data.synthetic import synthetic_pairs
-from hf_nat.training.dropout import dropout
+from hf_nat.training.cpu_kernels import attention, dropout
 from hf_nat.training.objectives import choose_objectives
 from hf_nat.training.padding import tight_parts
 from hf_nat.workflows.tuning import translator_of, validation_bleu
@@ -95,3 +95,14 @@ def test_our_dropout_drops_its_share_everywhere_and_keeps_the_mean():
     values = dropout(torch.ones(100_001, 4), 0.1)
     assert_close((values == 0).float().mean(0), torch.full((4,), 0.1), atol=0.004, rtol=0)
     assert values.mean().item() == pytest.approx(1, abs=0.002)
+
+
+@pytest.mark.parametrize("kind", ["none", "causal", "boolean", "bias"])
+def test_our_attention_has_the_value_and_gradient_of_pytorchs(kind):
+    torch.manual_seed(0)
+    inputs = [torch.randn(2, 3, 5, 8).bfloat16().requires_grad_() for _ in range(3)]
+    mask = {"boolean": torch.rand(2, 1, 5, 5) + torch.eye(5) > 0.5, "bias": torch.randn(2, 3, 5, 5)}.get(kind)
+    found = attention(*inputs, mask, is_causal=kind == "causal")
+    wanted = torch.nn.functional.scaled_dot_product_attention(*(x.float() for x in inputs), mask, 0, kind == "causal")
+    assert_close(found.float(), wanted, atol=0.03, rtol=0)
+    assert_close(*(torch.autograd.grad(x.square().sum(), inputs) for x in (found, wanted)), atol=0.1, rtol=0.03)
