@@ -19,6 +19,7 @@ from runs import RECIPES, add_corpus_arguments, trained
 from hf_nat.translation.batches import usable_cores
 
 OURS = "hf-nat"
+TABLES = ("trained", "secoco", "base")
 LEAST_BATCH = 8
 GENERATE_SHARE = 8  # `generate` is so slow that it gets only one line in so many
 
@@ -127,6 +128,12 @@ def trained_engines(options: argparse.Namespace) -> dict[str, Engine]:
     return engines | {"Transformers, 3+3, beam 5": Engine("generate", baseline, 5)}
 
 
+def secoco_engines(options: argparse.Namespace) -> dict[str, Engine]:
+    export = ["-m", "hf_nat", "export", options.secoco, "--quantization", "int8", "--output-dir"]
+    folder = exported(options.scratch / "secoco", *export)
+    return {OURS: Engine("ours", folder), "CTranslate2 alone": Engine("ctranslate2", folder, 5)}
+
+
 def base_engines(options: argparse.Namespace, pairs: list[tuple[str, str]]) -> dict[str, Engine]:
     from tokenizers import Tokenizer
 
@@ -153,18 +160,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_corpus_arguments(parser, Path("build/speed"))
     parser.add_argument("--news", help="newstest2014, without .en and .de, for the base size")
-    parser.add_argument("--sizes", nargs="+", choices=("trained", "base"), default=("trained", "base"))
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--model", default="model_cards/cmlm-multi30k-en-de")
+    parser.add_argument("--secoco", default="model_cards/secoco-multi30k-en-de")
     parser.add_argument("--distilled", help="the corpus that the model learnt from, for the distilled peers")
     parser.add_argument("--base-lines", type=int, default=192, help="in batches; one in twelve is timed alone")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
     parser.add_argument("--plot", type=Path, help="an SVG file for the trained models' BLEU against their speed")
     options = parser.parse_args()
-    if "base" in options.sizes and not options.news:
-        parser.error("the base size needs --news")
-    if "trained" in options.sizes and not options.distilled:
-        parser.error("the trained size needs --distilled")
+    if "base" in options.tables and not options.news:
+        parser.error("the base table needs --news")
+    if "trained" in options.tables and not options.distilled:
+        parser.error("the trained table needs --distilled")
 
     def pairs_of(*place: Any) -> list[tuple[str, str]]:
         return list(zip(*read_pairs(*place)[:].values(), strict=True))
@@ -175,17 +183,20 @@ def main() -> None:
         alone = measure(engines, texts[:: 3 * step], pairs[::step], False, options.repeats)
         return [alone, measure(engines, texts, pairs, True, options.repeats)]
 
-    if "trained" in options.sizes:
-        corpus = options.data, options.source_lang, options.target_lang
-        with TemporaryDirectory() as scratch:
-            options.scratch = Path(scratch)
-            alone, batched = both(
-                trained_engines(options), pairs_of(*corpus, "validation")[::2], pairs_of(*corpus, "test"), 5
-            )
-        report("trained", alone, batched, scored=True)
-        if options.plot:
-            plot(options.plot, {name: (r.bleu, alone[name].median, r.median) for name, r in batched.items() if r.bleu})
-    if "base" in options.sizes:
+    corpus = options.data, options.source_lang, options.target_lang
+    for title, engines_of in (("trained", trained_engines), ("secoco", secoco_engines)):
+        if title in options.tables:
+            with TemporaryDirectory() as scratch:
+                options.scratch = Path(scratch)
+                tuning, pairs = pairs_of(*corpus, "validation"), pairs_of(*corpus, "test")
+                alone, batched = both(engines_of(options), tuning, pairs, 5)
+            report(title, alone, batched, scored=True)
+            if options.plot and title == "trained":
+                plot(
+                    options.plot,
+                    {name: (r.bleu, alone[name].median, r.median) for name, r in batched.items() if r.bleu},
+                )
+    if "base" in options.tables:
         # Random weights lose every number, which would make hf-nat translate those lines twice.
         news = [pair for pair in pairs_of(options.news, "en", "de") if not any(map(str.isdigit, pair[0]))]
         tuning, pairs = spread(news[1::2], options.base_lines * 2 // 3), spread(news[::2], options.base_lines)
