@@ -14,6 +14,12 @@ _LEARNING_RATES = {"tiny": (4e-3, 2e-3), "small": (3e-3, 1.5e-3), "base": (1e-3,
 DEFAULT_UPSAMPLING = 2
 
 
+def sentences_to_splice(recipe: Recipe, pairs: int, monolingual: int) -> int:
+    if recipe.spliced is not None or recipe.chosen_teacher != OWN_TEACHER:
+        return recipe.spliced or 0
+    return max(0, min(5 * pairs, 200_000) - pairs - monolingual)
+
+
 def with_defaults(
     recipe: Recipe, pairs: int, start: Mapping[str, Any] | None = None, translated: int | None = None, growth: float = 1
 ) -> Recipe:
@@ -42,7 +48,7 @@ def with_defaults(
     passes = min(100, max(4, round(10 * (29_000 / work) ** (1 / 3))))
     first, second = (0.3, 0.1) if continues and ctc else (0.3, 0.4) if continues else (0.9, 0.4) if one_pass else (1, 0)
     if teacher == OWN_TEACHER and one_pass:
-        first, second = (share * max(work / pairs, 1.7 / passes) for share in (0.45, 0.15))
+        first, second = (share * max(work / pairs, 1.7 / passes) for share in (0.5, 0.3))
     # With no epochs before it, fine-tuning is the second stage of the run that made the model.
     rate = _LEARNING_RATES[size][continues and recipe.epochs != 0]
     heads = replace(recipe, model=kind).edit_heads

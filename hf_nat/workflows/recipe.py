@@ -48,6 +48,12 @@ class Recipe:
     teacher_source_code: str | None = _option("the teacher's name for the source language, such as eng_Latn")
     teacher_target_code: str | None = _option("likewise for the target language")
     monolingual: list[str] | None = _option("more source text for the teacher to translate; may repeat")
+    spliced: int | None = _option(
+        "how many more sources to make for the teacher, by splicing the corpus's own "
+        "(default: for --teacher auto, enough to have five for each pair, or 200,000 in all)",
+        least=0,
+        most=10_000_000,
+    )
     back_translate: list[str] | None = _option("target text, for which a reverse model writes sources; may repeat")
     copy_share: float | None = _option("the share of pairs that get a made-up name or number", least=0, most=1)
     noise: str | None = _option("a noise profile, a YAML file or none; a CMLM with noise gets edit heads")
@@ -109,6 +115,7 @@ class Recipe:
             and (self.model not in (None, "cmlm") or self.asks_for_length)
             and "glat" not in (self.objective, self.finetune_objective),
             "--monolingual needs a --teacher": self.monolingual and self.chosen_teacher == NO_TEACHER,
+            "--spliced needs a --teacher": self.spliced and self.chosen_teacher == NO_TEACHER,
             "The teacher's prefix and codes need --teacher MODEL": self.chosen_teacher in (OWN_TEACHER, NO_TEACHER)
             and (self.teacher_prefix or self.teacher_source_code or self.teacher_target_code),
             "--teacher auto starts from the teacher that it trains, so leave out --init-from": self.init_from

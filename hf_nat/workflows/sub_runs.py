@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from accelerate.utils import broadcast_object_list
 from pyarrow import parquet
 
@@ -16,8 +17,10 @@ from ..data.manifest import DISTILLATION
 from ..data.noise import Noise
 from ..data.prepared import PreparedCorpus
 from ..data.spec import Spec
+from ..data.splicing import spliced
 from ..data.store import SIDES, content_hash
 from ..translation.checkpoint import Checkpoint
+from .defaults import sentences_to_splice
 from .distill import distill, write_split
 from .recipe import NO_TEACHER, OWN_TEACHER, Recipe
 from .run_data import cleaning_for, prepare_for_run
@@ -31,6 +34,8 @@ _SHARED = (
     *("gradient_accumulation_steps", "keep_best", "seed", "license", "data_terms"),
     *("learning_rate", "schedule", "warmup_steps"),
 )
+_SPLICED = "spliced.parquet"
+_MOST_TO_SPLICE = 50_000  # sentences to take parts from
 
 
 class Gathered(NamedTuple):
@@ -45,7 +50,8 @@ def unless_distilled(recipe: Recipe) -> Recipe:
     """A corpus that is already a teacher's translations gets no teacher by default."""
     languages = recipe.source_lang, recipe.target_lang
     distilled = any((Spec.parse(spec, languages).path / DISTILLATION).is_file() for spec in recipe.data)
-    return replace(recipe, teacher=NO_TEACHER) if distilled and not (recipe.teacher or recipe.monolingual) else recipe
+    wants_one = recipe.teacher or recipe.monolingual or recipe.spliced
+    return replace(recipe, teacher=NO_TEACHER) if distilled and not wants_one else recipe
 
 
 def gather(recipe: Recipe, folder: RunFolder, world: Any, train: Callable[[Recipe], Any]) -> Gathered:
@@ -99,8 +105,18 @@ class _Steps:
             write_split(work / "test", corpus.test, *languages)
         if recipe.back_translate:  # with named columns, which can be read in either direction
             parquet.write_table(corpus.train.data.table.select(SIDES).rename_columns(languages), work / "real.parquet")
+        self._splice(corpus.train)
         texts = [content_hash(read_sources(spec, recipe.target_lang)) for spec in recipe.back_translate or []]
         return len(corpus.train), " ".join([corpus.fingerprint, *texts])
+
+    def _splice(self, pairs: Any) -> None:
+        recipe, path = self.recipe, self.folder.work / _SPLICED
+        monolingual = sum(len(read_sources(spec, recipe.source_lang)) for spec in recipe.monolingual or [])
+        path.unlink(missing_ok=True)
+        if count := sentences_to_splice(recipe, len(pairs), monolingual):
+            sources = pairs[:: -(-len(pairs) // _MOST_TO_SPLICE)]["source"]
+            if made := spliced(sources, count, recipe.seed):
+                parquet.write_table(pa.table({recipe.source_lang: made}), path)
 
     def trained(self, name: str, fingerprint: str, source_lang: str, target_lang: str, **given: Any) -> str:
         """The folder of a Marian model. A short run, with --epochs or --steps, also keeps this one short."""
@@ -123,6 +139,8 @@ class _Steps:
         settings = {"prefix": recipe.teacher_prefix}
         settings |= {"source_code": recipe.teacher_source_code, "target_code": recipe.teacher_target_code}
         parts = [(spec, "data") for spec in recipe.data] + [(spec, "monolingual") for spec in recipe.monolingual or []]
+        if (made := self.folder.work / _SPLICED).exists():
+            parts.append((str(made), "monolingual"))
         return [
             self._translated(teacher, f"distilled-{index}", spec, role, languages, **settings)
             for index, (spec, role) in enumerate(parts)

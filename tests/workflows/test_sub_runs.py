@@ -34,7 +34,7 @@ def test_a_run_back_translates_trains_a_teacher_distils_and_resumes(ordered_pair
     summary = train(recipe)
 
     teacher = json.loads((tmp_path / "out" / "teacher" / "training.json").read_text())
-    assert min(teacher["pairs"], summary["pairs"]) > 200 and summary["validation_bleu"] > 60
+    assert 200 < teacher["pairs"] < 300 and 500 < summary["pairs"] <= 1000 and summary["validation_bleu"] > 60
     assert "Kowalczyk" in Translator.from_pretrained(out).translate(["old Kowalczyk sleep near red bridges"])[0]
     assert not any(str(tmp_path) in path.read_text() for path in (tmp_path / "out").rglob("README.md"))
 
