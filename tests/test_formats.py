@@ -18,9 +18,16 @@ SOURCE, TARGET = (
 )
 
 
-@pytest.mark.parametrize(("name", "runtime"), [("cmlm-1", "torch"), ("cmlm-1", "onnx"), ("export-1", "onnx")])
+@pytest.mark.parametrize(
+    ("name", "runtime"),
+    [("cmlm-1", "torch"), ("cmlm-1", "onnx"), ("cmlm-2", "torch"), ("cmlm-2", "onnx"), ("export-1", "onnx")],
+)
 def test_a_model_translates_as_it_did(name, runtime):
     assert Translator.from_pretrained(STORED / name, runtime=runtime).translate([SOURCE]) == [TARGET]
+
+
+def test_edit_heads_of_format_2_still_repair():
+    assert Translator.from_pretrained(STORED / "cmlm-2").correct([SOURCE.replace("white", "wihte")]) == [SOURCE]
 
 
 def test_a_checkpoint_saved_again_has_the_current_format(tmp_path):
