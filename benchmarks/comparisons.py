@@ -148,7 +148,7 @@ def sweep_table(study: Study, setting: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_corpus_arguments(parser, Path("build/comparisons"))
-    parser.add_argument("--updates", type=int, nargs=2, default=(300, 100), help="of the two stages")
+    parser.add_argument("--updates", type=int, nargs=2, default=(200, 70), help="of the two stages")
     parser.add_argument("--max-tokens", type=int, default=1200)
     with redirect_stdout(sys.stderr):
         study = Study(parser.parse_args())

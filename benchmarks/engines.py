@@ -56,7 +56,7 @@ class Engine:
                 batch, options = ordered[start : start + self.batch], {"num_beams": self.beam}
                 if self.lengths:
                     length = round(sum(map(self.lengths.__getitem__, batch)) / len(batch))
-                    options |= {"min_new_tokens": length, "max_new_tokens": length}
+                    options |= {"min_length": 1 + length, "max_length": 1 + length}  # with the start token
                 tokens = model.generate(
                     **tokenizer(batch, padding=True, return_tensors="pt").to(self.device), **options
                 )

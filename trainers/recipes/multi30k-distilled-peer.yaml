@@ -3,7 +3,7 @@
 source_lang: en
 target_lang: de
 model: marian
-steps: 2000
+steps: 1600
 learning_rate: 3e-3
 max_tokens: 2400
 dropout: 0
