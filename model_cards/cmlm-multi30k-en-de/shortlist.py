@@ -1,0 +1,1 @@
+../../hf_nat/models/shortlist.py
