@@ -13,7 +13,7 @@ _TRIES = 5  # for each sentence wanted
 
 
 def spliced(sentences: Sequence[str], count: int, seed: int) -> list[str]:
-    """Up to `count` different ones, none among `sentences`. The two parts are joined at a word or two that they share."""
+    """Up to `count` different ones, none among `sentences`. The parts are joined at a word or two that they share."""
     joints = defaultdict[tuple[str, ...], list[tuple[str, int]]](list)
     for sentence in sentences:
         words = split_words(sentence)
