@@ -1,10 +1,13 @@
 """A Marian model on CTranslate2, text in to text out, with as little Python around it as will do."""
 
+import json
 from pathlib import Path
 
 import ctranslate2
 from safetensors import safe_open
 from tokenizers import Tokenizer
+
+VOCABULARY = "shared_vocabulary.json"
 
 
 def convert(marian: Path, folder: Path, quantization: str | None = None) -> Path:
@@ -15,12 +18,14 @@ def convert(marian: Path, folder: Path, quantization: str | None = None) -> Path
 
 def share_shortlist(cmlm: Path, converted: Path) -> None:
     """Give a peer the shortlist of a CMLM that has the same vocabulary."""
-    token = Tokenizer.from_file(str(cmlm / "tokenizer.json")).id_to_token
+    # A vocabulary map puts spaces between tokens, so theirs must go.
+    names = [name.replace(" ", "▁") for name in json.loads((converted / VOCABULARY).read_bytes())]
+    (converted / VOCABULARY).write_text(json.dumps(names))
     with safe_open(cmlm / "model.safetensors", "numpy") as stored:
         common, table = (stored.get_tensor(name).tolist() for name in ("common_tokens", "shortlist"))
-    entries = {"": common} | {token(index): [index, *own] for index, own in enumerate(table)}
+    entries = {"": common} | {name: [index, *table[index]] for index, name in enumerate(names)}
     lines = (
-        f"{source}\t{' '.join(name for name in map(token, targets) if name != '<pad>')}\n"
+        f"{source}\t{' '.join(names[index] for index in targets if index < len(names))}\n"  # not the padding
         for source, targets in entries.items()
     )
     (converted / "vmap.txt").write_text("".join(lines), "utf-8")
@@ -44,12 +49,13 @@ class Peer:
             str(folder), device, compute_type=compute_type, inter_threads=workers, intra_threads=threads
         )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._ids, self._batch, self._lengths = self._tokenizer.get_vocab(), batch, lengths
+        self._names, self._batch, self._lengths = json.loads((folder / VOCABULARY).read_bytes()), batch, lengths
+        self._ids = {name: index for index, name in enumerate(self._names)}
         self._options = {"beam_size": beam, "use_vmap": (folder / "vmap.txt").exists()}
 
     def translate(self, texts: list[str]) -> list[str]:
         encodings = [self._tokenizer.encode(texts[0])] if len(texts) == 1 else self._tokenizer.encode_batch(texts)
-        rows = [encoding.tokens for encoding in encodings]
+        rows = [[self._names[index] for index in encoding.ids] for encoding in encodings]
         if self._lengths:
             results = self._forced(rows, [self._lengths[text] for text in texts])
         else:

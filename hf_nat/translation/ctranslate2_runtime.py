@@ -14,7 +14,7 @@ from .checkpoint import Checkpoint
 from .export_cache import cached_export
 from .reranking import Scored
 
-_BATCH_TOKENS = 2048  # in all beams
+_BATCH_TOKENS, _NARROW_BATCH_TOKENS = 2048, 768  # in all beams
 _OPTIONS = {
     "num_beams": "beam_size",
     "length_penalty": "length_penalty",
@@ -35,13 +35,13 @@ def unsupported_settings(checkpoint: Checkpoint, decoding: Mapping[str, Any]) ->
     return sorted({*names, *decoding} - {*_OPTIONS, "max_length"})
 
 
-def beam_options(settings: Mapping[str, Any], longest: int) -> dict[str, Any]:
+def beam_options(settings: Mapping[str, Any], longest: int, batch_tokens: int = _BATCH_TOKENS) -> dict[str, Any]:
     """CTranslate2's words for the fields of a `GenerationConfig`."""
     options = {"beam_size": 1, "max_decoding_length": min(longest, settings.get("max_length") or longest) - 1}
     options |= {theirs: settings[ours] for ours, theirs in _OPTIONS.items() if settings.get(ours) is not None}
     if options["beam_size"] < 1:
         raise InputError(f"num_beams must be at least 1, got {options['beam_size']}")
-    batch = max(1, _BATCH_TOKENS // options["beam_size"])
+    batch = max(1, batch_tokens // options["beam_size"])
     return options | {"max_batch_size": batch, "batch_type": "tokens", "max_input_length": 0}
 
 
@@ -54,14 +54,16 @@ class CTranslate2Runtime:
         if unknown := unsupported_settings(checkpoint, decoding):
             raise InputError(f"The ctranslate2 runtime has no decoding setting {', '.join(unknown)}")
         config, cores = checkpoint.config, threads or usable_cores()
-        self._options = beam_options(checkpoint.generation_config() | dict(decoding), config["max_position_embeddings"])
+        settings, wide = checkpoint.generation_config() | dict(decoding), config["d_model"] >= WIDE
+        batch_tokens = _BATCH_TOKENS if wide else _NARROW_BATCH_TOKENS
+        self._options = beam_options(settings, config["max_position_embeddings"], batch_tokens)
         self._tokens, self._target_tokens = vocabulary.source_tokens, vocabulary.target_tokens
         self._end = config["eos_token_id"]
         self._ids = {token: index for index, token in enumerate(vocabulary.target_tokens)}
         files = None if checkpoint.export else _converted_files(checkpoint)
         self._workers = self._lone = _engine(checkpoint, files, cores, 1)
-        if cores > 1 and config["d_model"] >= WIDE:
-            self._lone = _engine(checkpoint, files, 1, cores)
+        if cores > 1:  # workers take single sentences in turn, each with a cold cache
+            self._lone = _engine(checkpoint, files, 1, cores if wide else 1)
 
     def run(self, rows: list[list[int]]) -> list[list[int]]:
         engine = self._lone if len(rows) == 1 else self._workers
