@@ -163,7 +163,8 @@ def test_a_bad_record_is_refused_with_its_line(line, refusal):
 
 
 def test_a_model_translates_and_its_repeats_are_counted_before_deduplication(with_length, pairs, results):
-    sources, references = zip(*pairs[:40], strict=True)
+    scrambled = [(" ".join(sorted(source.split())), target) for source, target in pairs[:20]]  # on these it stutters
+    sources, references = zip(*pairs[:40], *scrambled, strict=True)
     write(src=sources, ref=references)
     final, raw = (
         Translator.from_pretrained(with_length, **settings).translate(sources)

@@ -95,7 +95,9 @@ def test_accumulated_gradients_equal_those_of_one_large_batch(make_model, make_t
     assert len(seen) > 2 and len(whole["labels"]) == 12
     expected = plain_loss(reference, objective, whole)
     expected.backward()
-    assert_close(gradients.values, {name: p.grad for name, p in reference.named_parameters() if p.requires_grad})
+    wanted = {name: p.grad for name, p in reference.named_parameters() if p.requires_grad}
+    # CTC's gradient is a difference of large log-probabilities, which leaves fewer digits.
+    assert_close(gradients.values, wanted, **{"rtol": 1e-4, "atol": 2e-5} if objective == "ctc" else {})
     logged = trainer.state.log_history[0]
     assert logged["loss"] == pytest.approx(expected.item(), rel=1e-4)
     parts = {"marian": ["token"], "secoco": ["token", "deletion", "insertion"], "cmlm": ["token", "length"]}[kind]
