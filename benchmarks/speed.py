@@ -105,15 +105,9 @@ def trained_engines(options: argparse.Namespace) -> dict[str, Engine]:
 
     baseline = trained(options, "baseline", "--model", "marian")
     peers = {"3+3": baseline}
+    recipe = RECIPES / "multi30k-distilled-peer.yaml"
     for layers in "31":
-        flags = [
-            "--config",
-            RECIPES / "multi30k-distilled-peer.yaml",
-            "--init-from",
-            baseline,
-            "--decoder-layers",
-            layers,
-        ]
+        flags = ("--config", recipe, "--init-from", baseline, "--decoder-layers", layers)
         peers[f"distilled 3+{layers}"] = trained(options, f"distilled-3-{layers}", *flags, data=options.distilled)
     ours = Path(options.model)
     if options.device == "cpu":
